@@ -1,0 +1,8 @@
+find_package(OpenSSL REQUIRED GLOBAL)
+oned_library(oned_base SOURCES bytes.cpp error.cpp file.cpp thread_pool.cpp version.cpp
+             USES Threads::Threads)
+set_source_files_properties(version.cpp PROPERTIES
+                            COMPILE_DEFINITIONS ONED_VERSION="${PROJECT_VERSION}")
+
+# Apart from oned_base, so that only the programs that hash need OpenSSL.
+oned_library(oned_digest SOURCES digest.cpp USES oned_base PRIVATE OpenSSL::Crypto)

@@ -1,0 +1,25 @@
+#include "core/options/sample_list.h"
+
+#include <iterator>
+#include <sstream>
+
+#include "core/base/error.h"
+
+namespace oned {
+
+std::vector<std::vector<std::string>> parse_sample_list(std::string_view text) {
+  require(text.find('\0') == std::string_view::npos, "a list of samples must be UTF-8 text");
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+
+  std::vector<std::vector<std::string>> samples;
+  std::istringstream lines{std::string(text)};
+  for (std::string line; std::getline(lines, line);) {
+    std::istringstream words(line);
+    std::vector<std::string> files(std::istream_iterator<std::string>(words), {});
+    if (!files.empty()) samples.push_back(std::move(files));
+  }
+  return samples;
+}
+
+}  // namespace oned

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace oned {
+
+class Backend;
+
+/// The loaded backends, fastest first. The last is the fallback, which claims every operator.
+class Backends {
+ public:
+  struct Entry {
+    std::string name;
+    std::shared_ptr<const Backend> backend;
+  };
+  explicit Backends(std::vector<Entry> entries) : entries_(std::move(entries)) {}
+
+  const std::vector<Entry>& entries() const { return entries_; }
+
+  /// The backends to try in order when the user asks for `name`: all for "auto", else that one and
+  /// the fallback. Fails if there is no such backend.
+  Backends preferring(std::string_view name) const;
+
+ private:
+  std::vector<Entry> entries_;
+};
+
+}  // namespace oned

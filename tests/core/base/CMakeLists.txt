@@ -1,0 +1,1 @@
+oned_test(base_test SOURCES base_test.cpp USES oned_digest)

@@ -1,0 +1,3 @@
+add_library(oned_test_files STATIC files.cpp)
+target_link_libraries(oned_test_files PUBLIC oned_base)
+target_compile_definitions(oned_test_files PRIVATE ONED_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
