@@ -33,12 +33,13 @@ template <class... Parts>
 
 template <class... Parts>
 [[noreturn]] void fail(const Parts&... parts) {
-  fail_as(ErrorKind::kBadInput, parts...);
+  // Decayed, so that literals of all lengths share one instantiation.
+  fail_as<std::decay_t<const Parts>...>(ErrorKind::kBadInput, parts...);
 }
 
 template <class... Parts>
 void require(bool condition, const Parts&... parts) {
-  if (!condition) fail(parts...);
+  if (!condition) fail_as<std::decay_t<const Parts>...>(ErrorKind::kBadInput, parts...);
 }
 
 /// Fails with "`what`: " and the text of errno.

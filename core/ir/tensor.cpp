@@ -1,0 +1,98 @@
+#include "core/ir/tensor.h"
+
+#include <bit>
+
+#include "core/ir/lexer.h"
+
+namespace oned {
+
+std::ostream& operator<<(std::ostream& out, const TensorType& type) {
+  out << short_name(type.dtype) << type.shape;
+  const Quantization& q = type.quantization;
+  if (q.empty()) return out;
+  std::vector<std::string> scales;
+  scales.reserve(q.scale.size());
+  for (const float scale : q.scale) scales.push_back(spell_number(scale));
+  if (!q.is_per_channel()) return out << " q(" << scales[0] << ", " << join(q.zero_point) << ')';
+  return out << " q([" << join(scales) << "], [" << join(q.zero_point) << "], " << q.axis << ')';
+}
+
+int64_t integer_at(const TensorView& tensor, int64_t index) {
+  if (tensor.dtype() == DType::kBool) return tensor.as<uint8_t>()[index] != 0;
+  if (tensor.dtype() == DType::kInt4 || tensor.dtype() == DType::kUInt4) {
+    const int nibble = tensor.as<uint8_t>()[index / 2] >> (index % 2 * 4) & 15;
+    return tensor.dtype() == DType::kInt4 ? (nibble ^ 8) - 8 : nibble;
+  }
+  int64_t value = 0;
+  visit_integer(tensor.dtype(), [&]<class T>(T) { value = +tensor.as<T>()[index]; });
+  return value;
+}
+
+std::vector<int64_t> to_int64(const TensorView& tensor) {
+  std::vector<int64_t> values(tensor.elements());
+  for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = integer_at(tensor, i);
+  return values;
+}
+
+Dims to_dims(const TensorView& tensor) {
+  Dims values;
+  for (int64_t i = 0; i < tensor.elements(); ++i) values.push_back(integer_at(tensor, i));
+  return values;
+}
+
+double number_at(const TensorView& tensor, int64_t index) {
+  switch (tensor.dtype()) {
+    case DType::kFloat32:
+      return tensor.as<float>()[index];
+    case DType::kFloat64:
+      return tensor.as<double>()[index];
+    case DType::kFloat16:
+      return half_to_float(tensor.as<uint16_t>()[index]);
+    case DType::kBFloat16:
+      return std::bit_cast<float>(uint32_t{tensor.as<uint16_t>()[index]} << 16);
+    default:
+      return static_cast<double>(integer_at(tensor, index));
+  }
+}
+
+void set_number(const MutableTensorView& tensor, int64_t index, double value) {
+  const auto store = [&]<class T>(T) { tensor.as<T>()[index] = static_cast<T>(value); };
+  if (tensor.dtype() == DType::kFloat16) {
+    tensor.as<uint16_t>()[index] = float_to_half(static_cast<float>(value));
+  } else if (tensor.dtype() == DType::kInt4 || tensor.dtype() == DType::kUInt4) {
+    uint8_t& pair = tensor.as<uint8_t>()[index / 2];
+    const int shift = index % 2 * 4;
+    pair = (pair & ~(15 << shift)) | (static_cast<int>(value) & 15) << shift;
+  } else if (is_integer(tensor.dtype())) {
+    visit_integer(tensor.dtype(), store);
+  } else {
+    visit_type<float, double, bool>(tensor.dtype(), store);
+  }
+}
+
+Tensor Tensor::of_dims(const Dims& values) {
+  return of({values.size()}, std::vector<int32_t>(values.begin(), values.end()));
+}
+
+Tensor random_tensor(const TensorType& type, Random& random) {
+  if (is_float(type.dtype)) return random_tensor(type, random, -1, 1);
+  if (!is_integer(type.dtype)) return random_tensor(type, random, 0, 1);
+  if (element_size(type.dtype) > 2) {
+    return type.is_quantized() ? random_tensor(type, random, -1000, 1000)
+                               : random_tensor(type, random, 0, 100);
+  }
+  const auto [min, max] = integer_range(type.dtype);
+  return random_tensor(type, random, min, max);
+}
+
+Tensor random_tensor(const TensorType& type, Random& random, double low, double high) {
+  Buffer buffer(type.bytes());
+  const MutableTensorView view(type, buffer.as<std::byte>());
+  const bool real = is_float(type.dtype);
+  for (int64_t i = 0, count = type.elements(); i < count; ++i) {
+    set_number(view, i, real ? double{random.real(low, high)} : random.integer(low, high));
+  }
+  return {type, std::move(buffer).freeze()};
+}
+
+}  // namespace oned
