@@ -7,6 +7,7 @@
 
 #include "core/ir/model.h"
 #include "core/runtime/backends.h"
+#include "core/runtime/weight_cache.h"
 
 namespace oned {
 
@@ -39,6 +40,7 @@ class Program {
   Backends backends_;
   ProgramOptions options_;
   mutable std::mutex mutex_;
+  mutable WeightCache weights_;
   mutable std::list<std::shared_ptr<const Plan>> plans_;  // The last used comes first.
 };
 

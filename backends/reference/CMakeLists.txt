@@ -1,0 +1,1 @@
+oned_library(oned_reference_backend SOURCES reference_backend.cpp USES oned_runtime)

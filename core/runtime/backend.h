@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/ir/graph.h"
+#include "core/runtime/weight_cache.h"
+
+namespace oned {
+
+/// The addresses of a claim's inputs (null if omitted) and outputs. Each is aligned to its element
+/// type, and nothing past a tensor's end may be touched.
+struct Operands {
+  std::span<const std::byte* const> inputs;
+  std::span<std::byte* const> outputs;
+
+  template <class T>
+  const T* input(size_t index = 0) const {
+    return reinterpret_cast<const T*>(inputs[index]);
+  }
+  template <class T>
+  T* output(size_t index = 0) const {
+    return reinterpret_cast<T*>(outputs[index]);
+  }
+};
+
+/// A task's work for fixed shapes, cut into tiles that may run in any order and on any thread.
+/// It has no state and no threads, so sessions share it.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+
+  /// For profiles, such as "gemm_f32_avx2".
+  virtual std::string name() const = 0;
+  virtual int64_t tiles() const { return 1; }
+  virtual size_t scratch_bytes() const { return 0; }
+  /// `scratch` starts on a cache line and holds anything.
+  virtual void run(const Operands& operands, int64_t tile, std::byte* scratch) const = 0;
+};
+
+/// Kernels that give the same results. The first is the best guess; tuning times them all.
+using Variants = std::vector<std::shared_ptr<const Kernel>>;
+
+struct Preparation {
+  int threads;
+  WeightCache& weights;
+};
+
+/// A backend's offer to run one operator, or a few as one task.
+struct Claim {
+  /// In execution order. Each but the last has one output, which only the claim uses.
+  std::vector<const Node*> nodes;
+  /// What the kernel reads while running. It writes the last node's outputs.
+  std::vector<const Value*> inputs;
+  /// The inputs whose memory output 0 may take over, if they are as large.
+  std::vector<int> overwritable;
+  std::function<Variants(const Preparation&)> prepare;
+};
+
+enum class Fusion { kAllowed, kForbidden };
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// A claim that ends in `node`, or none. Shapes are static, some output has elements, and the
+  /// reference kernel supports the node. The graph outlives the kernels.
+  virtual std::optional<Claim> claim(const Node& node, Fusion fusion) const = 0;
+};
+
+}  // namespace oned
