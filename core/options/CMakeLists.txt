@@ -1,1 +1,7 @@
 oned_library(oned_options SOURCES options.cpp pass_names.cpp sample_list.cpp USES oned_base)
+
+# Apart from oned_options, which is all that a step needs.
+oned_library(oned_commands
+             SOURCES address.cpp cfg_syntax.cpp command_table.cpp commands.cpp flags.cpp help.cpp
+                     invocation.cpp spelling.cpp validation.cpp
+             USES oned_options)

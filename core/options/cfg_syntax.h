@@ -1,0 +1,68 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/error.h"
+
+namespace oned {
+
+/// Collects what is wrong with a file, so that the user sees it all at once.
+class Faults {
+ public:
+  explicit Faults(std::string file) : file_(std::move(file)) {}
+
+  /// Line 0 stands for the whole file.
+  void add(ErrorKind kind, int line, const std::string& message);
+  void warn(int line, const std::string& message);
+
+  /// Throws the faults as one Error, a line each. It is bad usage only if all of them are.
+  void throw_if_any() const;
+  const std::vector<std::string>& warnings() const { return warnings_; }
+
+ private:
+  std::string place(int line) const;
+
+  std::string file_;
+  ErrorKind kind_ = ErrorKind::kUsage;
+  std::vector<std::pair<int, std::string>> faults_;
+  std::vector<std::string> warnings_;
+};
+
+/// An INI file in the dialect of Python's configparser, which ONE reads its cfg files with.
+class CfgFile {
+ public:
+  struct Entry {
+    std::string key;
+    /// Before interpolation.
+    std::string raw_value;
+    int line = 0;
+    /// Whether it comes from [DEFAULT].
+    bool inherited = false;
+  };
+  struct Section {
+    std::string name;
+    int line = 0;
+    std::vector<Entry> entries;
+
+    const Entry* find(std::string_view key) const;
+  };
+
+  /// Lines that are at fault are left out.
+  CfgFile(std::string_view text, Faults& faults);
+
+  const std::vector<Section>& sections() const { return sections_; }
+  const Section* find(std::string_view name) const;
+
+  /// Whether some value refers to it as `%(key)s`.
+  bool is_variable(std::string_view key) const;
+
+ private:
+  std::vector<Section> sections_;
+};
+
+/// The entry's value with `%(key)s` and `%%` replaced. Fails as a bad cfg.
+std::string interpolate(const CfgFile::Section& section, const CfgFile::Entry& entry);
+
+}  // namespace oned

@@ -1,0 +1,265 @@
+// The one table of commands and options. It drives flags, cfg keys, help and validation.
+
+#include "core/options/commands.h"
+#include "core/options/pass_names.h"
+
+namespace oned {
+namespace {
+
+using enum OptionKind;
+using Names = std::vector<std::string_view>;
+
+Option toggle(std::string_view name, std::string_view help, char letter = '\0') {
+  return {.name = name, .letter = letter, .help = help};
+}
+
+Option valued(OptionKind kind, std::string_view name, char letter, std::string_view placeholder,
+              std::string_view help) {
+  return {.name = name, .letter = letter, .kind = kind, .placeholder = placeholder, .help = help};
+}
+
+Option required(Option option) {
+  option.required = true;
+  return option;
+}
+
+Option with_default(std::string_view value, Option option) {
+  option.default_value = value;
+  return option;
+}
+
+/// The first choice is the default.
+Option choice(std::string_view name, char letter, std::string_view help, Names choices,
+              Names unbuilt_choices = {}) {
+  Option option = with_default(choices.front(), valued(kText, name, letter, "WORD", help));
+  option.choices = std::move(choices);
+  option.unbuilt_choices = std::move(unbuilt_choices);
+  return option;
+}
+
+Option number(OptionKind kind, std::string_view name, double low, double high,
+              std::string_view help) {
+  Option option = valued(kind, name, '\0', kind == kInteger ? "N" : "X", help);
+  option.low = low;
+  option.high = high;
+  return option;
+}
+
+Option unbuilt(OptionKind kind, std::string_view name, char letter = '\0') {
+  return {.name = name, .letter = letter, .kind = kind, .built = false};
+}
+
+Option input_path(std::string_view help) {
+  return required(valued(kInputFile, "input_path", 'i', "FILE", help));
+}
+
+Option output_path() {
+  return required(valued(kOutputFile, "output_path", 'o', "FILE", "the circle model to write"));
+}
+
+Option model() {
+  Option option = valued(kInputModel, "model", '\0', "MODEL", "a model file or an nnpackage");
+  option.positional = true;
+  return required(option);
+}
+
+Option backend() {
+  return with_default("auto", valued(kText, "backend", 'b', "NAME",
+                                     "auto, or a backend that `onecc status` lists"));
+}
+
+Option threads() {
+  return number(kInteger, "threads", 1, 1024, "threads to run on; by default the daemon chooses");
+}
+
+std::vector<Option> basic_controls() {
+  return {toggle("help", "show this help", 'h'), toggle("version", "show the version", 'v'),
+          toggle("verbose", "say more about what is done", 'V')};
+}
+
+std::vector<Option> client_controls() {
+  std::vector<Option> controls = basic_controls();
+  controls.push_back(valued(kText, "server", '\0', "ADDRESS",
+                            "the daemon to use, unix:PATH or HOST:PORT; also $ONED_ADDRESS"));
+  return controls;
+}
+
+Command step(std::string_view name, std::string_view typed, std::string_view summary,
+             std::vector<Option> options) {
+  Command command = {name, typed, summary, std::move(options), client_controls()};
+  command.controls.push_back(
+      valued(kText, "config", 'C', "FILE", "take missing options from this cfg file"));
+  command.controls.push_back(
+      valued(kText, "section", 'S', "NAME", "the section of it to read, if not the command's own"));
+  command.is_step = true;
+  command.writes_log = command.find_option("output_path") != nullptr;
+  return command;
+}
+
+Command unbuilt_command(std::string_view name, std::string_view typed) {
+  return {.name = name, .typed = typed, .built = false};
+}
+
+Command onecc() {
+  Command command = {
+      .typed = "onecc",
+      .summary = "compile and run neural networks on the oned daemon",
+      .options = {unbuilt(kText, "optimization_group", 'O'), unbuilt(kText, "workflow", 'W'),
+                  unbuilt(kText, "backend", 'b'), unbuilt(kText, "target", 'T')},
+      .controls = client_controls()};
+  command.controls.push_back(
+      valued(kText, "config", 'C', "FILE", "run the steps that this cfg file switches on"));
+  return command;
+}
+
+Command optimize() {
+  std::vector<Option> options = {
+      input_path("the circle model to optimize"),
+      output_path(),
+      toggle("auto", "all passes that keep the values and make the model faster or smaller"),
+      unbuilt(kSwitch, "generate_profile_data", 'p'),
+      unbuilt(kText, "change_outputs"),
+      unbuilt(kSwitch, "O1"),
+      unbuilt(kText, "optimization_group", 'O'),
+      unbuilt(kSwitch, "verify"),
+  };
+  for (const PassName& pass : pass_names()) options.push_back(toggle(pass.name, pass.summary));
+  return step("optimize", "onecc optimize", "rewrite a circle model with the chosen passes",
+              std::move(options));
+}
+
+Command quantize() {
+  const Names integer_types = {"uint8", "int8", "int16"};
+  std::vector<Option> options = {
+      input_path("the float circle model"),
+      output_path(),
+      valued(kInputSamples, "input_data", 'd', "PATH", "calibration samples; random if left out"),
+      choice("input_data_format", 'f', "what --input_data is",
+             {"h5", "hdf5", "list", "filelist", "dir", "directory"}),
+      choice("input_model_dtype", '\0', "the model's type", {"float32"}, integer_types),
+      choice("input_dtype", '\0', "older name of --input_model_dtype", {"float32"}, integer_types),
+      choice("quantized_dtype", '\0', "ONE's scheme or TFLite's", {"uint8", "int8"}, {"int16"}),
+      choice("granularity", '\0', "what shares a scale in the weights", {"layer", "channel"}),
+      choice("mode", '\0', "how the samples' ranges combine", {"percentile", "moving_average"}),
+      with_default("1.0", number(kReal, "min_percentile", 0, 100, "of the samples' minima")),
+      with_default("99.0", number(kReal, "max_percentile", 0, 100, "of the samples' maxima")),
+      with_default("16", number(kInteger, "moving_avg_batch", 1, 1e9, "samples per update")),
+      with_default("0.1", number(kReal, "moving_avg_const", 0, 1, "the weight of each update")),
+      valued(kText, "input_type", '\0', "TYPES",
+             "uint8, int8 or float32, for all inputs or one each with commas"),
+      valued(kText, "output_type", '\0', "TYPES", "likewise for the outputs"),
+      toggle("TF-style_maxpool", "give a max pool's output the parameters of its input"),
+      toggle("save_min_max", "keep the calibrated ranges in the model"),
+      unbuilt(kSwitch, "generate_profile_data", 'p'),
+  };
+  for (const std::string_view name :
+       {"save_intermediate", "evaluate_result", "print_mae", "print_mape", "print_mpeir",
+        "print_mse", "print_top1_match", "print_top5_match", "force_quantparam", "copy_quantparam",
+        "fake_quantize", "requantize", "ampq", "u8_layernorm_with_s16_variance",
+        "u8_softmax_with_s16_sub_exp", "refine"}) {
+    options.push_back(unbuilt(kSwitch, name));
+  }
+  for (const std::string_view name :
+       {"quant_config", "test_data", "tensor_name", "scale", "zero_point", "src_tensor_name",
+        "dst_tensor_name", "ampq_qerror_ratio", "ampq_algorithm", "bisection_type",
+        "ampq_bisection_visq"}) {
+    options.push_back(unbuilt(kText, name));
+  }
+  return step("quantize", "onecc quantize", "calibrate a float model and make it 8-bit",
+              std::move(options));
+}
+
+Command pack() {
+  return step("pack", "onecc pack", "make an nnpackage of a model",
+              {input_path("the circle or TFLite model"),
+               required(valued(kOutputFolder, "output_path", 'o', "DIR",
+                               "gets the package, in a folder named after the model"))});
+}
+
+Command infer() {
+  return step(
+      "infer", "onecc infer", "run a model on .npy tensors",
+      {model(), backend(), threads(),
+       valued(kInputTensors, "input", '\0', "[NAME=]FILE",
+              "once for each input, in order or by name"),
+       required(valued(kOutputFolder, "output_dir", '\0', "DIR", "gets output_<i>.npy")),
+       toggle("each", "run once per index of an extra leading axis; stack the outputs"),
+       unbuilt(kText, "driver", 'd'), unbuilt(kText, "command"), unbuilt(kText, "post_process")});
+}
+
+Command profile() {
+  return step(
+      "profile", "onecc profile", "time a model and each of its operators",
+      {model(), backend(), threads(), number(kInteger, "runs", 1, 1e6, "how many runs to time"),
+       valued(kInputTensors, "input", '\0', "[NAME=]FILE",
+              "once for each input; seeded data if left out"),
+       toggle("json", "print JSON"), toggle("no_tune", "do not tune the kernels first"),
+       unbuilt(kText, "backends"), unbuilt(kText, "command"), unbuilt(kText, "target", 'T')});
+}
+
+std::vector<Command> make_commands() {
+  return {
+      onecc(),
+      step("import", "onecc import", "convert a model to circle, picking the importer by the file",
+           {input_path("the model to convert"), output_path()}),
+      step("import-tflite", "onecc import tflite", "convert a TFLite model to circle",
+           {input_path("the TFLite model"), output_path()}),
+      optimize(),
+      quantize(),
+      pack(),
+      infer(),
+      profile(),
+      step("inspect", "onecc inspect", "show a model's inputs, outputs and operators",
+           {model(), toggle("json", "print JSON"), toggle("text", "print the whole graph")}),
+      {"status",
+       "onecc status",
+       "show the daemon's version, backends and load",
+       {toggle("json", "print JSON")},
+       client_controls()},
+      {"shutdown",
+       "onecc shutdown",
+       "let the daemon finish its jobs and exit",
+       {},
+       client_controls()},
+      unbuilt_command("import-tf", "onecc import tf"),
+      unbuilt_command("import-bcq", "onecc import bcq"),
+      unbuilt_command("import-onnx", "onecc import onnx"),
+      unbuilt_command("import-pytorch", "onecc import pytorch"),
+      unbuilt_command("import-caffe", "onecc import caffe"),
+      unbuilt_command("import-caffe2", "onecc import caffe2"),
+      unbuilt_command("codegen", "onecc codegen"),
+      unbuilt_command("partition", "onecc partition"),
+      unbuilt_command("init", "onecc init"),
+      unbuilt_command("resize", "onecc resize"),
+      unbuilt_command("create-quant-dataset", "onecc create-quant-dataset"),
+  };
+}
+
+}  // namespace
+
+std::span<const Command> commands() {
+  static const std::vector<Command> table = make_commands();
+  return table;
+}
+
+const Command& daemon_command() {
+  static const Command command = {
+      .typed = "oned",
+      .summary = "the daemon that compiles and runs neural networks for onecc",
+      .options =
+          {valued(kTexts, "listen", '\0', "ADDRESS",
+                  "unix:PATH or a loopback HOST:PORT; repeats; by default a socket in --state_dir"),
+           valued(kText, "state_dir", '\0', "DIR",
+                  "where it keeps its files; by default $ONED_STATE_DIR or ~/.local/state/oned"),
+           number(kInteger, "max_jobs", 1, 1024, "jobs that run at once; by default one per core"),
+           with_default("4096", number(kInteger, "store_megabytes", 0, 1e9,
+                                       "above this, the files unused for longest are dropped")),
+           with_default("30", number(kReal, "grace_seconds", 0, 86400,
+                                     "how long jobs may go on after it is told to stop")),
+           number(kReal, "idle_seconds", 0.1, 1e6, "exit after this long without a call"),
+           unbuilt(kText, "http"), unbuilt(kText, "nats")},
+      .controls = basic_controls()};
+  return command;
+}
+
+}  // namespace oned

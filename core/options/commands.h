@@ -1,0 +1,91 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace oned {
+
+enum class OptionKind {
+  kSwitch,
+  kText,
+  kInteger,
+  kReal,
+  /// Text that may be given several times.
+  kTexts,
+  kInputFile,
+  /// A file or an nnpackage folder.
+  kInputModel,
+  /// [NAME=]FILE, which may be given several times.
+  kInputTensors,
+  /// A file, a folder or a list of files, as the option `input_data_format` says.
+  kInputSamples,
+  kOutputFile,
+  kOutputFolder,
+};
+
+/// A flag, which is also a key in its command's section of a cfg file.
+struct Option {
+  std::string_view name;
+  char letter = '\0';
+  OptionKind kind = OptionKind::kSwitch;
+  /// What help calls the value.
+  std::string_view placeholder;
+  std::string_view help;
+  std::string_view default_value;
+  bool required = false;
+  /// Given as a bare word, not as a flag.
+  bool positional = false;
+  /// If there are any, the value must be one of them.
+  std::vector<std::string_view> choices;
+  /// Further values that ONE accepts.
+  std::vector<std::string_view> unbuilt_choices;
+  /// The bounds of a number.
+  double low = 0;
+  double high = 0;
+  /// False for what ONE has and we lack, so that using it is an error that says so.
+  bool built = true;
+
+  bool is_input() const;
+  bool is_output() const;
+  bool repeats() const;
+  /// "--name", or the placeholder of a positional option.
+  std::string spelling() const;
+};
+
+struct Command {
+  /// As a step names it: "import-tflite" is typed `onecc import tflite`.
+  std::string_view name;
+  /// What the user types, such as "onecc import tflite".
+  std::string_view typed;
+  std::string_view summary;
+  /// What the step is given.
+  std::vector<Option> options;
+  /// What steers the program itself, such as --help and --server.
+  std::vector<Option> controls;
+  /// Whether it runs as a job on the daemon.
+  bool is_step = false;
+  /// Whether it keeps a log at `<output_path>.log`.
+  bool writes_log = false;
+  bool built = true;
+
+  /// Searches `options`. Returns null if there is none of that name.
+  const Option* find_option(std::string_view option_name) const;
+  /// The commands that are typed as this one and one more word.
+  std::vector<const Command*> subcommands() const;
+  std::string_view last_word() const;
+  /// Its section in a cfg file, such as "one-optimize".
+  std::string section() const;
+};
+
+/// Every command of the client. The first is `onecc` itself.
+std::span<const Command> commands();
+
+/// Returns null if there is no such command.
+const Command* find_command(std::string_view name);
+
+/// The command line of `oned`.
+const Command& daemon_command();
+
+}  // namespace oned

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/options/commands.h"
+#include "core/options/options.h"
+
+namespace oned {
+
+/// The values that a user gave to a command's options and controls, each checked by itself.
+class Arguments {
+ public:
+  /// Replaces an earlier value, unless the option repeats. An empty value counts as not given.
+  void set(const Option& option, const std::string& value);
+  void switch_on(const Option& option) { set(option, "true"); }
+  /// Takes the options that are not given here from `other`.
+  void fill_from(const Arguments& other);
+
+  bool has(std::string_view name) const { return values_.contains(name); }
+  std::vector<std::string> all(std::string_view name) const;
+  /// Empty if not given.
+  std::string one(std::string_view name) const;
+
+  /// The options of `command` that are not paths and do not repeat, with their defaults.
+  Options settings(const Command& command) const;
+
+ private:
+  std::map<std::string, std::vector<std::string>, std::less<>> values_;
+};
+
+/// Reads `words` by the rules of Python's argparse, which ONE's users rely on: `--key value`,
+/// `--key=value`, `-kvalue`, any unambiguous prefix of a long flag, and the last repeat wins.
+/// A word may select a subcommand, so `command` is left at the one that was reached, also on
+/// failure. Fails as bad usage.
+Arguments parse_flags(const Command*& command, std::span<const std::string> words);
+
+}  // namespace oned

@@ -1,0 +1,276 @@
+#include "core/options/invocation.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "core/base/file.h"
+#include "core/options/cfg_syntax.h"
+#include "core/options/spelling.h"
+#include "core/options/validation.h"
+
+namespace oned {
+namespace {
+
+using Entry = CfgFile::Entry;
+using Section = CfgFile::Section;
+
+constexpr size_t kMaxCfgBytes = 1 << 20;
+
+struct Stage {
+  std::string_view section;
+  /// Empty if it is not built. In a cfg, profile and infer mean a vendor's driver.
+  std::string_view command;
+};
+
+/// ONE's order, which holds whatever the file's is.
+constexpr Stage kStages[] = {
+    {"one-import-tf"},
+    {"one-import-tflite", "import-tflite"},
+    {"one-import-bcq"},
+    {"one-import-onnx"},
+    {"one-import-pytorch"},
+    {"one-optimize", "optimize"},
+    {"one-quantize", "quantize"},
+    {"one-pack", "pack"},
+    {"one-codegen"},
+    {"one-profile"},
+    {"one-partition"},
+    {"one-infer"},
+};
+
+std::optional<bool> parse_boolean(std::string_view text) {
+  const std::string word = lower_case(text);
+  for (const std::string_view on : {"1", "y", "yes", "true", "on"}) {
+    if (word == on) return true;
+  }
+  for (const std::string_view off : {"0", "n", "no", "false", "off"}) {
+    if (word == off) return false;
+  }
+  return std::nullopt;
+}
+
+std::vector<const Option*> missing_options(const Command& command, const Arguments& arguments) {
+  std::vector<const Option*> missing;
+  for (const Option& option : command.options) {
+    if (option.required && !arguments.has(option.name)) missing.push_back(&option);
+  }
+  return missing;
+}
+
+/// The option that a key of the command's section sets, or null.
+const Option* find_key(const Command& command, std::string_view key) {
+  for (const Option& option : command.options) {
+    if (same_name(option.name, key)) return &option;
+  }
+  if (key != "verbose") return nullptr;
+  return &*std::ranges::find(command.controls, key, &Option::name);
+}
+
+Bytes read_cfg(const std::filesystem::path& path) {
+  try {
+    Bytes bytes = map_file(path);
+    require(bytes.size() <= kMaxCfgBytes, path.string(), " is no cfg file: it has ", bytes.size(),
+            " bytes, and the limit is ", kMaxCfgBytes);
+    return bytes;
+  } catch (const Error& error) {
+    throw Error(ErrorKind::kBadConfig, error.what());
+  }
+}
+
+/// Gives a cfg file's sections their meaning.
+class CfgReader {
+ public:
+  explicit CfgReader(const std::filesystem::path& path)
+      : faults_(path.string()), file_(read_cfg(path).text(), faults_) {}
+
+  /// Adds a step that takes what `given` lacks from a section. `line` is what asked for it.
+  void add_step(const Command& command, std::string_view section_name, Arguments given, int line) {
+    const Section* section = file_.find(section_name);
+    if (section == nullptr) return report_missing_section(section_name, line);
+
+    Arguments from_file;
+    std::set<std::string> faulty_keys;
+    for (const Entry& entry : section->entries) {
+      try {
+        read_option(command, *section, entry, given, from_file);
+      } catch (const Error& error) {
+        faults_.add(error.kind(), entry.line, error.what());
+        faulty_keys.insert(with_underscores(entry.key));
+      }
+    }
+    given.fill_from(from_file);
+    for (const Option* option : missing_options(command, given)) {
+      if (faulty_keys.contains(std::string(option->name))) continue;
+      faults_.add(ErrorKind::kUsage, section->line,
+                  concat("[", section->name, "] needs ", option->name));
+    }
+    steps_.push_back({&command, std::move(given)});
+  }
+
+  void add_enabled_steps() {
+    const Section* current = file_.find("onecc");
+    const Section* old = file_.find("one-build");
+    if (current == nullptr && old == nullptr) return report_missing_section("onecc", 0);
+    if (current == nullptr) faults_.warn(old->line, "[one-build] is the old name of [onecc]");
+    if (const Section* environment = file_.find("Environment")) {
+      faults_.warn(environment->line, "[Environment] has no effect: no step runs another program");
+    }
+
+    std::map<std::string, int, std::less<>> enabling_lines;
+    for (const Section* section : {current, old}) {
+      if (section == nullptr) continue;
+      for (const Entry& entry : section->entries) {
+        try {
+          if (enables_stage(*section, entry)) enabling_lines.emplace(entry.key, entry.line);
+        } catch (const Error& error) {
+          faults_.add(error.kind(), entry.line, error.what());
+        }
+      }
+    }
+    if (enabling_lines.empty()) faults_.warn(0, "no step is switched on");
+
+    for (const Stage& stage : kStages) {
+      const auto enabled = enabling_lines.find(stage.section);
+      if (enabled == enabling_lines.end()) continue;
+      if (stage.command.empty()) {
+        faults_.add(ErrorKind::kUsage, enabled->second,
+                    not_built(concat("the step ", stage.section)));
+      } else {
+        add_step(*find_command(stage.command), stage.section, {}, enabled->second);
+      }
+    }
+  }
+
+  Agenda finish() && {
+    faults_.throw_if_any();
+    return {std::move(steps_), faults_.warnings()};
+  }
+
+ private:
+  void report_missing_section(std::string_view name, int line) {
+    std::string message = concat("there is no [", name, "] section");
+    for (const Section& section : file_.sections()) {
+      if (lower_case(section.name).find(lower_case(name)) == std::string::npos) continue;
+      message += concat("; [", section.name, "] is another, since names must match exactly");
+      break;
+    }
+    faults_.add(ErrorKind::kBadConfig, line, message);
+  }
+
+  bool enables_stage(const Section& section, const Entry& entry) {
+    std::vector<std::string_view> stages;
+    for (const Stage& stage : kStages) stages.push_back(stage.section);
+    if (std::ranges::find(stages, entry.key) != stages.end()) {
+      const std::string value = interpolate(section, entry);
+      if (const std::optional<bool> on = parse_boolean(value)) return *on;
+      fail_as(ErrorKind::kBadConfig, entry.key, " must be True or False, not '", value, "'");
+    }
+    if (entry.key == "include") {
+      if (entry.raw_value.empty()) return false;
+      fail_as(ErrorKind::kUsage, not_built(concat("the optimization group ", entry.raw_value)));
+    }
+    if (!entry.inherited && !file_.is_variable(entry.key)) {
+      faults_.warn(entry.line, unknown_key(section, entry, stages));
+    }
+    return false;
+  }
+
+  void read_option(const Command& command, const Section& section, const Entry& entry,
+                   const Arguments& given, Arguments& from_file) {
+    const Option* option = find_key(command, entry.key);
+    if (option == nullptr) return read_unknown_key(command, section, entry);
+    if (given.has(option->name)) return;
+    if (option->kind == OptionKind::kSwitch) {
+      if (is_on(section, entry)) from_file.switch_on(*option);
+      return;
+    }
+    from_file.set(*option, one_line_value(section, entry));
+  }
+
+  void read_unknown_key(const Command& command, const Section& section, const Entry& entry) {
+    if (is_unbuilt_pass(command, entry.key)) {
+      if (!is_on(section, entry)) return;
+      fail_as(ErrorKind::kUsage, not_built(concat("the pass ", entry.key)));
+    }
+    if (file_.is_variable(entry.key)) return;
+    std::vector<std::string_view> known;
+    for (const Option& option : command.options) {
+      if (option.built) known.push_back(option.name);
+    }
+    const std::string message = unknown_key(section, entry, known);
+    if (command.name == "optimize") fail_as(ErrorKind::kUsage, message);
+    faults_.warn(entry.line, message);
+  }
+
+  /// As in ONE, any word that is not a false one switches it on.
+  bool is_on(const Section& section, const Entry& entry) {
+    const std::string value = one_line_value(section, entry);
+    if (value.empty()) return false;
+    if (const std::optional<bool> on = parse_boolean(value)) return *on;
+    faults_.warn(entry.line, concat(entry.key, "=", value, " is read as True"));
+    return true;
+  }
+
+  /// No option takes several lines, so they come from a stray indent that would swallow a key.
+  static std::string one_line_value(const Section& section, const Entry& entry) {
+    std::string value = interpolate(section, entry);
+    value.erase(0, value.find_first_not_of('\n'));
+    if (value.find('\n') != std::string::npos) {
+      fail_as(ErrorKind::kUsage, "the value of ", entry.key,
+              " runs on into the next line, because that is indented deeper");
+    }
+    return value;
+  }
+
+  static std::string unknown_key(const Section& section, const Entry& entry,
+                                 const std::vector<std::string_view>& known) {
+    return concat("unknown option '", entry.key, "' in [", section.name, "]",
+                  did_you_mean(entry.key, known));
+  }
+
+  Faults faults_;
+  CfgFile file_;
+  std::vector<Invocation> steps_;
+};
+
+}  // namespace
+
+Agenda make_agenda(const Command& command, const Arguments& arguments) {
+  if (arguments.has("config")) {
+    CfgReader reader(user_path(arguments.one("config")));
+    if (command.is_step) {
+      const std::string section = arguments.one("section");
+      reader.add_step(command, section.empty() ? command.section() : section, arguments, 0);
+    } else {
+      reader.add_enabled_steps();
+    }
+    return std::move(reader).finish();
+  }
+
+  if (!command.is_step) fail_as(ErrorKind::kUsage, "give a command, or a cfg file with -C");
+  if (arguments.has("section")) fail_as(ErrorKind::kUsage, "--section needs a cfg file, with -C");
+  std::vector<std::string> missing;
+  for (const Option* option : missing_options(command, arguments)) {
+    missing.push_back(option->spelling());
+  }
+  if (!missing.empty()) {
+    fail_as(ErrorKind::kUsage, "the following arguments are required: ", join(missing));
+  }
+  return {.steps = {{&command, arguments}}};
+}
+
+std::filesystem::path user_path(const std::string& written) {
+  const char* home = std::getenv("HOME");
+  const bool at_home = home != nullptr && (written == "~" || written.starts_with("~/"));
+  std::filesystem::path path;
+  // ".." stays, since it may follow a symbolic link.
+  for (const auto& part : std::filesystem::absolute(at_home ? home + written.substr(1) : written)) {
+    if (!part.empty() && part != ".") path /= part;
+  }
+  return path;
+}
+
+}  // namespace oned
