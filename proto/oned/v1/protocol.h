@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+// What daemon.proto says in words, for both of its sides.
+namespace oned::v1 {
+
+inline constexpr char kProtocolMetadataKey[] = "oned-protocol";
+
+/// Files travel in pieces of this size, so that neither side holds a whole one.
+inline constexpr size_t kChunkBytes = size_t{256} << 10;
+
+/// Only a request that lists several hundred thousand files comes near this.
+inline constexpr int kMaxMessageBytes = 128 << 20;
+
+/// Whether `path` stays inside the folder that it is relative to, and has one spelling.
+constexpr bool is_tree_path(std::string_view path) {
+  if (path.find('\0') != std::string_view::npos) return false;
+  while (true) {
+    const std::string_view part = path.substr(0, path.find('/'));
+    if (part.empty() || part == "." || part == "..") return false;
+    if (part.size() == path.size()) return true;
+    path.remove_prefix(part.size() + 1);
+  }
+}
+
+}  // namespace oned::v1
