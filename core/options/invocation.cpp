@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <sstream>
 
 #include "core/base/file.h"
 #include "core/options/cfg_syntax.h"
@@ -21,11 +22,11 @@ constexpr size_t kMaxCfgBytes = 1 << 20;
 
 struct Stage {
   std::string_view section;
-  /// Empty if it is not built. In a cfg, profile and infer mean a vendor's driver.
+  /// Empty if it is not built.
   std::string_view command;
 };
 
-/// ONE's order, which holds whatever the file's is.
+/// ONE's order, which holds whatever the file's is. ONE has no inspect.
 constexpr Stage kStages[] = {
     {"one-import-tf"},
     {"one-import-tflite", "import-tflite"},
@@ -36,9 +37,10 @@ constexpr Stage kStages[] = {
     {"one-quantize", "quantize"},
     {"one-pack", "pack"},
     {"one-codegen"},
-    {"one-profile"},
+    {"one-profile", "profile"},
     {"one-partition"},
-    {"one-infer"},
+    {"one-infer", "infer"},
+    {"one-inspect", "inspect"},
 };
 
 std::optional<bool> parse_boolean(std::string_view text) {
@@ -187,7 +189,9 @@ class CfgReader {
       if (is_on(section, entry)) from_file.switch_on(*option);
       return;
     }
-    from_file.set(*option, one_line_value(section, entry));
+    if (!option->repeats()) return from_file.set(*option, one_line_value(section, entry));
+    std::istringstream lines(interpolate(section, entry));
+    for (std::string line; std::getline(lines, line);) from_file.set(*option, line);
   }
 
   void read_unknown_key(const Command& command, const Section& section, const Entry& entry) {
@@ -214,7 +218,7 @@ class CfgReader {
     return true;
   }
 
-  /// No option takes several lines, so they come from a stray indent that would swallow a key.
+  /// Several lines come from a stray indent, which would swallow a key.
   static std::string one_line_value(const Section& section, const Entry& entry) {
     std::string value = interpolate(section, entry);
     value.erase(0, value.find_first_not_of('\n'));

@@ -1,5 +1,6 @@
 #include "core/options/sample_list.h"
 
+#include <algorithm>
 #include <iterator>
 #include <sstream>
 
@@ -13,7 +14,9 @@ std::vector<std::vector<std::string>> parse_sample_list(std::string_view text) {
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
 
   std::vector<std::vector<std::string>> samples;
-  std::istringstream lines{std::string(text)};
+  std::string unix_text(text);
+  std::ranges::replace(unix_text, '\r', '\n');
+  std::istringstream lines(unix_text);
   for (std::string line; std::getline(lines, line);) {
     std::istringstream words(line);
     std::vector<std::string> files(std::istream_iterator<std::string>(words), {});

@@ -117,6 +117,12 @@ TEST_F(Cfg, ReadsTheSectionThatIsAskedFor) {
             "a");
 }
 
+TEST_F(Cfg, AnOptionThatRepeatsTakesAValuePerLine) {
+  const Agenda agenda =
+      read("[onecc]\none-infer=1\n[one-infer]\nmodel=m\noutput_dir=o\ninput=\n  a b\n\n  x=c\n");
+  EXPECT_THAT(agenda.steps[0].arguments.all("input"), ElementsAre("a b", "x=c"));
+}
+
 TEST_F(Cfg, WarnsOfWhatItDoesNotUse) {
   const Agenda agenda =
       read("[one-build]\none-quantize=1\none-pak=1\n[Environment]\nA=1\n" +
@@ -154,6 +160,8 @@ TEST_F(Cfg, FaultsHaveOnesExitStatuses) {
       {optimize + "O1=True", ErrorKind::kUsage, "O1 is not supported yet"},
       {optimize + "  auto=True", ErrorKind::kUsage, "indented deeper"},
       {"[onecc]\ninclude=O1\n", ErrorKind::kUsage, "group O1 is not supported yet"},
+      {"[onecc]\none-infer=1\n[one-infer]\ncommand=x", ErrorKind::kUsage,
+       "command is not supported yet"},
       {"[onecc]\none-codegen=1\n", ErrorKind::kUsage, "one-codegen is not supported yet"},
   };
   for (const auto& [text, kind, message] : cases) {
