@@ -14,6 +14,10 @@ inline constexpr size_t kChunkBytes = size_t{256} << 10;
 /// Only a request that lists several hundred thousand files comes near this.
 inline constexpr int kMaxMessageBytes = 128 << 20;
 
+constexpr bool is_digest(std::string_view text) {
+  return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
 /// Whether `path` stays inside the folder that it is relative to, and has one spelling.
 constexpr bool is_tree_path(std::string_view path) {
   if (path.find('\0') != std::string_view::npos) return false;

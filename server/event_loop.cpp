@@ -1,0 +1,166 @@
+#include "server/event_loop.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <boost/asio/basic_socket_acceptor.hpp>
+#include <boost/asio/generic/stream_protocol.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <list>
+
+#include "core/base/error.h"
+#include "server/log.h"
+
+namespace oned {
+namespace {
+
+namespace asio = boost::asio;
+namespace fs = std::filesystem;
+using boost::system::error_code;
+using Stream = asio::generic::stream_protocol;
+
+asio::ip::address loopback_host(const Address& address) {
+  if (address.host == "localhost") return asio::ip::address_v4::loopback();
+  error_code error;
+  asio::ip::address host = asio::ip::make_address(address.host, error);
+  if (error || !host.is_loopback()) {
+    fail_as(ErrorKind::kUsage, "refusing to listen on ", address.text(),
+            ": oned has no authentication, so it takes only Unix sockets and loopback addresses");
+  }
+  return host;
+}
+
+/// A listening socket. A Unix one is for its owner alone, and its file goes away with it.
+class Listener {
+ public:
+  Listener(asio::io_context& io, Address address)
+      : address_(std::move(address)), acceptor_(io), pause_(io) {
+    try {
+      address_.is_unix() ? bind_unix() : bind_tcp();
+      acceptor_.listen();
+    } catch (const boost::system::system_error& error) {
+      fail("cannot listen on ", address_.text(), ": ", error.code().message());
+    }
+  }
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+  ~Listener() {
+    if (address_.is_unix()) unlink(address_.socket.c_str());
+  }
+
+  const Address& address() const { return address_; }
+
+  void accept(const EventLoop::Handlers& handlers) {
+    acceptor_.async_accept([this, &handlers](error_code error, Stream::socket socket) {
+      if (error) {  // Such as too many open files, which takes time to pass.
+        log(Severity::kWarning, "cannot accept on ", address_.text(), ": ", error.message());
+        pause_.expires_after(std::chrono::seconds(1));
+        return pause_.async_wait([this, &handlers](error_code) { accept(handlers); });
+      }
+      try {
+        const Caller caller = prepare(socket);
+        handlers.on_connection(Descriptor(socket.release()), caller);
+      } catch (const std::exception& failure) {
+        log(Severity::kWarning, "dropped a connection: ", failure.what());
+      }
+      accept(handlers);
+    });
+  }
+
+ private:
+  void bind_unix() {
+    const SocketName name(address_.socket);
+    const Stream::endpoint endpoint = asio::local::stream_protocol::endpoint(name.text());
+    if (is_socket(address_.socket)) {
+      Stream::socket probe(acceptor_.get_executor());
+      error_code error;
+      const bool is_stale = probe.connect(endpoint, error) == asio::error::connection_refused;
+      if (is_stale) remove(address_.socket);
+    }
+    acceptor_.open(endpoint.protocol());
+    acceptor_.bind(endpoint);
+    // Nobody can connect yet, since it does not listen.
+    permissions(address_.socket, fs::perms::owner_read | fs::perms::owner_write);
+  }
+
+  void bind_tcp() {
+    asio::ip::tcp::acceptor tcp(acceptor_.get_executor(), {loopback_host(address_), address_.port});
+    const asio::ip::tcp::endpoint bound = tcp.local_endpoint();
+    address_.port = bound.port();
+    acceptor_.assign(bound.protocol(), tcp.release());
+  }
+
+  /// Readies a connection for gRPC, and finds out who made it.
+  Caller prepare(Stream::socket& socket) const {
+    socket.native_non_blocking(true);
+    if (!address_.is_unix()) {
+      socket.set_option(asio::ip::tcp::no_delay(true));
+      return {geteuid()};
+    }
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    if (getsockopt(socket.native_handle(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
+      fail_with_errno("cannot identify its user");
+    }
+    return {peer.uid};
+  }
+
+  Address address_;
+  asio::basic_socket_acceptor<Stream> acceptor_;
+  asio::steady_timer pause_;
+};
+
+}  // namespace
+
+void require_local(const Address& address) {
+  if (!address.is_unix()) loopback_host(address);
+}
+
+class EventLoop::State {
+ public:
+  Address listen(const Address& address) { return listeners_.emplace_back(io_, address).address(); }
+
+  void run(Handlers handlers) {
+    handlers_ = std::move(handlers);
+    for (Listener& listener : listeners_) listener.accept(handlers_);
+    await_signal();
+    for (auto left = handlers_.time_left(); left.count() > 0; left = handlers_.time_left()) {
+      io_.run_one_for(std::chrono::ceil<std::chrono::milliseconds>(left));
+    }
+    listeners_.clear();
+  }
+
+  void wake() {
+    asio::post(io_, [] {});
+  }
+
+ private:
+  void await_signal() {
+    signals_.async_wait([this](error_code /*error*/, int signal) {
+      handlers_.on_signal(signal);
+      await_signal();
+    });
+  }
+
+  Handlers handlers_;
+  asio::io_context io_;
+  asio::signal_set signals_{io_, SIGTERM, SIGINT};
+  std::list<Listener> listeners_;
+};
+
+EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
+
+EventLoop::~EventLoop() = default;
+
+Address EventLoop::listen(const Address& address) { return state_->listen(address); }
+
+void EventLoop::run(Handlers handlers) { state_->run(std::move(handlers)); }
+
+void EventLoop::wake() { state_->wake(); }
+
+}  // namespace oned

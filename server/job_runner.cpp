@@ -1,0 +1,163 @@
+#include "server/job_runner.h"
+
+#include <algorithm>
+#include <iomanip>
+#include <optional>
+#include <random>
+
+#include "core/base/digest.h"
+#include "core/base/file_chunks.h"
+#include "core/base/thread_pool.h"
+#include "core/options/commands.h"
+#include "proto/oned/v1/protocol.h"
+#include "server/job_inputs.h"
+#include "server/log.h"
+
+namespace oned {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// How often a waiting job looks whether it has been cancelled.
+constexpr std::chrono::milliseconds kCancelCheckInterval{25};
+
+/// Unwinds a job whose listener has gone, which ends its worker and frees its slot.
+struct Cancelled {};
+
+std::string new_job_id() {
+  return concat(std::hex, std::setfill('0'), std::setw(8), std::random_device()());
+}
+
+v1::Outcome failure(ErrorKind kind, const std::string& message) {
+  v1::Outcome outcome;
+  outcome.set_exit_status(static_cast<int>(kind));
+  outcome.set_message(message);
+  return outcome;
+}
+
+}  // namespace
+
+class JobRunner::Job {
+ public:
+  Job(JobRunner& runner, Caller caller, v1::Step step, JobListener& listener)
+      : runner_(runner), caller_(caller), step_(std::move(step)), listener_(listener) {}
+
+  void run() {
+    try {
+      v1::JobEvent event;
+      event.mutable_accepted()->set_job_id(id_);
+      send(event);
+      *event.mutable_outcome() = execute();
+      log(Severity::kInfo, "job ", id_, " ended with status ", event.outcome().exit_status());
+      send(event);
+    } catch (const Cancelled&) {
+      log(Severity::kInfo, "job ", id_, " was cancelled");
+    }
+  }
+
+ private:
+  v1::Outcome execute() {
+    try {
+      std::optional<JobQueue::Ticket> ticket(std::in_place, runner_.queue_);
+      wait_for_turn(*ticket);
+      const std::unique_ptr<Worker> worker = runner_.workers_.take();
+      const v1::Assignment assignment = prepare(worker->folder());
+      log(Severity::kInfo, "job ", id_, " of user ", caller_.uid, " runs ", step_.command(),
+          " in worker ", worker->pid());
+      v1::Outcome outcome = supervise(*worker, assignment);
+      worker->end();
+      ticket.reset();  // A slow download must not hold up other jobs.
+      if (outcome.exit_status() == 0) send_outputs(assignment.outputs());
+      return outcome;
+    } catch (const std::exception& error) {
+      log(Severity::kWarning, "job ", id_, ": ", error.what());
+      return failure(ErrorKind::kUnavailable, error.what());
+    }
+  }
+
+  void wait_for_turn(JobQueue::Ticket& ticket) {
+    if (ticket.wait({})) return;
+    v1::JobEvent event;
+    event.mutable_log()->set_severity(v1::LogLine::SEVERITY_INFO);
+    event.mutable_log()->set_text("waiting for the daemon's other jobs");
+    send(event);
+    for (bool has_slot = false; !has_slot;) {
+      has_slot = ticket.wait(kCancelCheckInterval);
+      if (listener_.has_gone()) throw Cancelled();
+    }
+  }
+
+  v1::Assignment prepare(const fs::path& folder) {
+    v1::Assignment assignment = stage_inputs(step_, caller_, runner_.store_, folder / "inputs");
+    create_directory(folder / "outputs");
+    assignment.set_outputs(folder / "outputs");
+    assignment.set_threads(std::max(1, available_cores() / runner_.queue_.load().running));
+    return assignment;
+  }
+
+  /// Hands on the worker's events, up to its outcome.
+  v1::Outcome supervise(Worker& worker, const v1::Assignment& assignment) {
+    MessageSocket& socket = worker.socket();
+    socket.send(assignment);  // If it has died, receiving fails too.
+    for (v1::JobEvent event;;) {
+      if (listener_.has_gone()) throw Cancelled();
+      if (!socket.is_readable(kCancelCheckInterval)) continue;
+      if (!socket.receive(event)) break;
+      if (event.has_outcome()) return event.outcome();
+      send(event);
+    }
+    const Error obituary = worker.obituary();
+    log(Severity::kWarning, "job ", id_, ": ", obituary.what());
+    return failure(obituary.kind(), obituary.what());
+  }
+
+  void send_outputs(const fs::path& outputs) {
+    for (const Option& option : find_command(step_.command())->options) {
+      const fs::path output = outputs / option.name;
+      if (option.kind == OptionKind::kOutputFile) send_artifact(option, output, "");
+      if (option.kind != OptionKind::kOutputFolder) continue;
+      // Listed first, because sending a file moves it.
+      const std::vector<fs::path> entries(fs::recursive_directory_iterator(output), {});
+      for (const fs::path& entry : entries) {
+        if (!is_directory(entry)) send_artifact(option, entry, entry.lexically_relative(output));
+      }
+    }
+  }
+
+  /// Also stores the file, so that the caller's next step need not upload it.
+  void send_artifact(const Option& option, const fs::path& file, const std::string& path) {
+    require(is_regular_file(symlink_status(file)), "the step left no file for ", option.spelling());
+    v1::JobEvent event;
+    event.mutable_artifact()->set_option(std::string(option.name));
+    event.mutable_artifact()->set_path(path);
+    event.mutable_artifact()->set_size(file_size(file));
+    send(event);
+    Sha256 hash;
+    read_in_chunks(file, v1::kChunkBytes, [&](std::string_view chunk) {
+      hash.update(chunk);
+      event.set_artifact_data(chunk.data(), chunk.size());
+      send(event);
+    });
+    runner_.store_.add(caller_, file, hash.finish());
+  }
+
+  void send(v1::JobEvent& event) {
+    event.set_sequence(++sequence_);
+    if (!listener_.send(event)) throw Cancelled();
+  }
+
+  JobRunner& runner_;
+  const Caller caller_;
+  const v1::Step step_;
+  JobListener& listener_;
+  const std::string id_ = new_job_id();
+  uint64_t sequence_ = 0;
+};
+
+void JobRunner::run(Caller caller, const v1::Step& step, JobListener& listener) {
+  Job(*this, caller, checked_step(step), listener).run();
+  workers_.replenish();
+  store_.trim();
+}
+
+}  // namespace oned

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "server/blob_store.h"
+#include "server/job_queue.h"
+#include "server/workers.h"
+
+namespace oned {
+namespace v1 {
+class JobEvent;
+class Step;
+}  // namespace v1
+
+/// Whoever follows a job.
+class JobListener {
+ public:
+  virtual ~JobListener() = default;
+  /// May block until the listener has caught up. False if it has gone.
+  virtual bool send(const v1::JobEvent& event) = 0;
+  virtual bool has_gone() = 0;
+};
+
+/// Runs jobs, each in a worker of its own. Thread-safe.
+class JobRunner {
+ public:
+  JobRunner(BlobStore& store, WorkerPool& workers, int max_jobs)
+      : store_(store), workers_(workers), queue_(max_jobs) {}
+
+  /// Returns when the job has ended, or was cancelled because `listener` has gone. Throws Error
+  /// if it refuses the job; once it is accepted, failures go to the listener.
+  void run(Caller caller, const v1::Step& step, JobListener& listener);
+
+  const JobQueue& queue() const { return queue_; }
+
+ private:
+  class Job;
+
+  BlobStore& store_;
+  WorkerPool& workers_;
+  JobQueue queue_;
+};
+
+}  // namespace oned

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/base/file.h"
+#include "server/activity.h"
+#include "server/blob_store.h"
+#include "server/caller.h"
+#include "server/job_runner.h"
+
+namespace oned {
+
+/// Serves daemon.proto and health checks on the connections that it is handed. Destroying it
+/// cancels the calls in progress and waits for them.
+class RpcServer {
+ public:
+  struct Parts {
+    Activity& activity;
+    BlobStore& store;
+    JobRunner& jobs;
+    std::filesystem::path scratch;
+    std::vector<std::string> backends;
+  };
+
+  explicit RpcServer(Parts parts);
+  ~RpcServer();
+
+  /// `connection` must not block.
+  void serve(Descriptor connection, Caller caller);
+
+  /// Fails health checks, then refuses new work.
+  void start_draining();
+
+ private:
+  class Services;
+  std::unique_ptr<Services> services_;
+};
+
+}  // namespace oned

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+
+#include "core/pipeline/step.h"
+
+namespace oned {
+
+/// Does a step's work. Throws Error.
+using StepFunction = std::function<void(const Step&, Reporter&)>;
+
+/// The only argument of an `oned` that the daemon has started as a worker.
+inline constexpr char kWorkerFlag[] = "--worker";
+/// Where a worker finds its end of the socket pair.
+inline constexpr int kWorkerSocket = 3;
+
+/// Waits for one assignment and runs it. Its process group ends when the daemon's end closes.
+[[noreturn]] void run_worker(const StepFunction& work);
+
+}  // namespace oned

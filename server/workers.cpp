@@ -1,0 +1,112 @@
+#include "server/workers.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "core/base/error.h"
+#include "server/log.h"
+#include "server/worker_main.h"
+
+namespace oned {
+namespace {
+
+constexpr char kStderrFile[] = "stderr";
+constexpr size_t kStderrTailBytes = 4096;
+
+pid_t spawn(const std::filesystem::path& program, const std::filesystem::path& folder, int socket) {
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, socket, kWorkerSocket);
+  posix_spawn_file_actions_addclosefrom_np(&files, kWorkerSocket + 1);
+  posix_spawn_file_actions_addchdir_np(&files, folder.c_str());
+  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&files, STDERR_FILENO, kStderrFile, O_WRONLY | O_CREAT, 0600);
+  posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+
+  const char* arguments[] = {"oned", kWorkerFlag, nullptr};
+  pid_t pid = 0;
+  const int error = posix_spawn(&pid, program.c_str(), &files, &attributes,
+                                const_cast<char**>(arguments), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  if (error != 0) {
+    fail_as(ErrorKind::kUnavailable,
+            "cannot start a worker: ", std::generic_category().message(error));
+  }
+  return pid;
+}
+
+}  // namespace
+
+Worker::Worker(const std::filesystem::path& program, const std::filesystem::path& scratch)
+    : folder_(scratch) {
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+    fail_with_errno("cannot start a worker");
+  }
+  socket_ = MessageSocket(Descriptor(ends[0]));
+  const Descriptor theirs(ends[1]);
+  pid_ = spawn(program, folder(), theirs.get());
+}
+
+void Worker::end() {
+  if (std::exchange(ended_, true)) return;
+  kill(-pid_, SIGKILL);
+  while (waitpid(pid_, &wait_status_, 0) < 0 && errno == EINTR) {
+  }
+}
+
+Error Worker::obituary() {
+  end();
+  ErrorKind kind = ErrorKind::kBadInput;
+  std::string text;
+  if (WIFSIGNALED(wait_status_)) {
+    const int signal = WTERMSIG(wait_status_);
+    if (signal == SIGKILL || signal == SIGTERM) kind = ErrorKind::kUnavailable;
+    const char* name = sigabbrev_np(signal);
+    text = concat("its worker was killed by signal ", signal,
+                  name == nullptr ? "" : concat(" (SIG", name, ")"));
+  } else {
+    text = concat("its worker exited with status ", WEXITSTATUS(wait_status_));
+  }
+  const Bytes written = map_file(folder() / kStderrFile);
+  std::string_view tail = written.text();
+  if (tail.ends_with('\n')) tail.remove_suffix(1);
+  if (tail.empty()) return {kind, text};
+  tail.remove_prefix(tail.size() - std::min(tail.size(), kStderrTailBytes));
+  return {kind, concat(text, " and wrote to standard error:\n", tail)};
+}
+
+WorkerPool::WorkerPool(std::filesystem::path program, std::filesystem::path scratch)
+    : program_(std::move(program)), scratch_(std::move(scratch)) {
+  replenish();
+}
+
+std::unique_ptr<Worker> WorkerPool::take() {
+  std::unique_lock lock(mutex_);
+  std::unique_ptr<Worker> worker = std::move(spare_);
+  lock.unlock();
+  const bool is_alive = worker && !worker->socket().is_readable({});
+  return is_alive ? std::move(worker) : std::make_unique<Worker>(program_, scratch_);
+}
+
+void WorkerPool::replenish() {
+  const std::lock_guard lock(mutex_);
+  try {
+    if (!spare_) spare_ = std::make_unique<Worker>(program_, scratch_);
+  } catch (const Error& error) {
+    log(Severity::kWarning, error.what());  // The next job tries again, and tells its user.
+  }
+}
+
+}  // namespace oned

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <memory>
+#include <mutex>
+
+#include "core/base/error.h"
+#include "server/message_socket.h"
+#include "server/scratch_folder.h"
+
+namespace oned {
+
+/// A process that serves one job, with a folder and a process group of its own. Both end with
+/// this object.
+class Worker {
+ public:
+  Worker(const std::filesystem::path& program, const std::filesystem::path& scratch);
+  ~Worker() { end(); }
+
+  pid_t pid() const { return pid_; }
+  const std::filesystem::path& folder() const { return folder_.path(); }
+  MessageSocket& socket() { return socket_; }
+
+  /// Kills what is left of its process group, and waits for it.
+  void end();
+  /// Ends a worker that has hung up, and says how it died and what it wrote to standard error.
+  /// A retry may help one that was killed, but not one that crashed.
+  Error obituary();
+
+ private:
+  ScratchFolder folder_;
+  MessageSocket socket_;
+  pid_t pid_ = 0;
+  bool ended_ = false;
+  int wait_status_ = 0;
+};
+
+/// Keeps a worker spawned ahead, so that a job need not wait for a program to load. Thread-safe.
+class WorkerPool {
+ public:
+  WorkerPool(std::filesystem::path program, std::filesystem::path scratch);
+
+  std::unique_ptr<Worker> take();
+  /// Call when a job ends: at its start, the new process would disturb its measurements.
+  void replenish();
+
+ private:
+  const std::filesystem::path program_;
+  const std::filesystem::path scratch_;
+  std::mutex mutex_;
+  std::unique_ptr<Worker> spare_;
+};
+
+}  // namespace oned

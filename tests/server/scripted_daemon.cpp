@@ -1,0 +1,88 @@
+// An oned whose steps follow a script in their input file, so that tests can make a job hang, crash
+// or flood its client. Each line of the script is a verb and its argument.
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <iostream>
+
+#include "core/base/error.h"
+#include "core/base/file.h"
+#include "server/program.h"
+
+namespace oned {
+namespace {
+
+namespace fs = std::filesystem;
+
+void print_step(const Step& step, Reporter& reporter) {
+  reporter.print(concat("command ", step.command, "\n"));
+  for (const auto& [name, value] : step.options.all()) {
+    reporter.print(concat("option ", name, " ", value, "\n"));
+  }
+  for (const auto& [option, files] : step.inputs) {
+    for (const InputFile& file : files) {
+      const std::string line = concat(option, "|", file.label, "|", file.name, "|");
+      if (!is_directory(file.path)) {
+        reporter.print(concat(line, file_size(file.path), "\n"));
+        continue;
+      }
+      for (const fs::path& entry : fs::recursive_directory_iterator(file.path)) {
+        reporter.print(concat(line, entry.lexically_relative(file.path).string(), "\n"));
+      }
+    }
+  }
+}
+
+/// Starts a child that never ends, and reports its pid.
+void start_child(Reporter& reporter) {
+  const pid_t child = fork();
+  while (child == 0) pause();
+  reporter.info(concat("child ", child));
+}
+
+void hang(Reporter& reporter, const fs::path& release) {
+  reporter.info(concat("worker ", getpid()));
+  while (!exists(release)) usleep(5000);
+}
+
+void follow_script(const Step& step, Reporter& reporter) {
+  const InputFile& script =
+      step.inputs.at(step.inputs.contains("model") ? "model" : "input_path")[0];
+  if (is_directory(script.path)) return print_step(step, reporter);
+  std::ifstream lines(script.path);
+  for (std::string verb, argument; lines >> verb && verb != "end";) {
+    std::getline(lines, argument);
+    argument.erase(0, 1);
+    if (verb == "copy") {  // The script itself becomes that output.
+      create_directories((step.outputs / argument).parent_path());
+      copy_file(script.path, step.outputs / argument);
+    }
+    if (verb == "detail") reporter.detail(argument);
+    if (verb == "warn") reporter.warn(argument);
+    if (verb == "flood_log") reporter.info(std::string(std::stoul(argument), 'x'));
+    if (verb == "flood_output") reporter.print(std::string(std::stoul(argument), 'x'));
+    if (verb == "progress") {
+      usleep(60'000);  // The worker drops progress that comes faster.
+      reporter.progress("working", std::stoi(argument), 100);
+    }
+    if (verb == "show") print_step(step, reporter);
+    if (verb == "child") start_child(reporter);
+    if (verb == "hang") hang(reporter, argument);  // Until that file exists.
+    if (verb == "fail") {
+      fail_as(static_cast<ErrorKind>(std::stoi(argument)), script.path.string(), " is at fault");
+    }
+    if (verb == "crash") {
+      std::cerr << argument << '\n';
+      std::abort();
+    }
+  }
+}
+
+}  // namespace
+}  // namespace oned
+
+int main(int argc, char** argv) {
+  return oned::run_program({argv + 1, argv + argc}, {{"scripted"}, oned::follow_script});
+}
