@@ -1,0 +1,14 @@
+oned_library(oned_client
+             SOURCES connection.cpp console.cpp daemon_commands.cpp daemon_locator.cpp inputs.cpp
+                     interrupt.cpp outputs.cpp steps.cpp
+             USES oned_commands oned_digest oned_services)
+
+add_executable(onecc main.cpp)
+oned_warnings(onecc)
+if(ONED_SANITIZE)
+  target_link_libraries(onecc PRIVATE oned_client oned_grpc)
+else()
+  # In this order, gRPC's static OpenSSL also serves oned_digest, and the shared one is not needed.
+  target_link_libraries(onecc PRIVATE oned_client oned_grpc_static)
+  target_link_options(onecc PRIVATE -Wl,--as-needed -Wl,--gc-sections)
+endif()

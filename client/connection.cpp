@@ -1,0 +1,207 @@
+#include "client/connection.h"
+
+#include <grpcpp/grpcpp.h>
+
+#include <cctype>
+#include <iomanip>
+
+#include "core/base/file_chunks.h"
+#include "proto/oned/v1/daemon.grpc.pb.h"
+#include "proto/oned/v1/protocol.h"
+
+namespace oned {
+namespace {
+
+using grpc::StatusCode;
+
+/// A daemon that has not answered a call or a ping for this long is given up.
+constexpr std::chrono::milliseconds kSilenceLimit{8000};
+constexpr int kPingIntervalMs = 2000;
+/// Smaller uploads are over before a progress bar could be read.
+constexpr uint64_t kLongUploadBytes = 32 << 20;
+
+/// gRPC reads its target as a URI, in which a path's `%`, `?` and `#` would mean something.
+std::string percent_encoded(std::string_view path) {
+  std::ostringstream text;
+  for (const unsigned char byte : path) {
+    if (std::isalnum(byte) != 0 || byte == '/' || byte == '.') {
+      text << byte;
+    } else {
+      text << '%' << std::hex << std::setfill('0') << std::setw(2) << int{byte};
+    }
+  }
+  return text.str();
+}
+
+std::shared_ptr<grpc::Channel> make_channel(const std::string& target) {
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  // A new connection must not inherit the back-off of one that failed.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kPingIntervalMs);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kSilenceLimit.count());
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  // A fixed window bounds how much of a download can pile up in our memory.
+  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 16 * v1::kChunkBytes);
+  arguments.SetMaxReceiveMessageSize(v1::kMaxMessageBytes);
+  return grpc::CreateCustomChannel(target, grpc::InsecureChannelCredentials(), arguments);
+}
+
+/// gRPC starts again when its last channel goes and another comes, and waits for its threads each
+/// time it stops. A command is over too soon to pay for either.
+void keep_grpc_running() {
+  [[maybe_unused]] static const bool started = [] {
+    gpr_set_log_function([](gpr_log_func_args*) {});  // What matters comes back as a status.
+    grpc_init();
+    return true;
+  }();
+}
+
+struct JobsContext : grpc::ClientContext {
+  JobsContext() { AddMetadata(v1::kProtocolMetadataKey, std::to_string(v1::PROTOCOL_CURRENT)); }
+};
+
+struct BriefContext : grpc::ClientContext {
+  BriefContext() { set_deadline(std::chrono::system_clock::now() + kSilenceLimit); }
+};
+
+/// Keeps the cause, such as "Connection refused", of gRPC's chain of messages.
+std::string last_clause(const std::string& message) {
+  const size_t colon = message.rfind(": ");
+  return colon == std::string::npos ? message : message.substr(colon + 2);
+}
+
+void check(const grpc::Status& status, const Address& address) {
+  const std::string daemon = "the daemon at " + address.text();
+  switch (status.error_code()) {
+    case StatusCode::OK:
+      return;
+    case StatusCode::UNAVAILABLE:
+      fail_as(ErrorKind::kUnavailable, daemon,
+              " is unavailable: ", last_clause(status.error_message()));
+    case StatusCode::CANCELLED:
+      fail_as(ErrorKind::kUnavailable, daemon, " stopped before the work was done");
+    case StatusCode::DEADLINE_EXCEEDED:
+      fail_as(ErrorKind::kUnavailable, daemon, " did not answer in ", kSilenceLimit.count() / 1000,
+              " seconds");
+    case StatusCode::UNIMPLEMENTED:
+      fail_as(ErrorKind::kUnavailable, "the server at ", address.text(),
+              " is not an oned that this onecc can work with");
+    case StatusCode::INVALID_ARGUMENT:
+      fail_as(ErrorKind::kUsage, daemon, " refused: ", status.error_message());
+    case StatusCode::DATA_LOSS:
+      fail_as(ErrorKind::kUnavailable, "an input file changed while it was being read");
+    default:
+      fail_as(ErrorKind::kUnavailable, daemon, " failed: ", status.error_message());
+  }
+}
+
+}  // namespace
+
+struct Connection::Stubs {
+  std::optional<SocketName> socket_name;
+  std::unique_ptr<v1::Daemon::Stub> daemon;
+  std::unique_ptr<v1::Jobs::Stub> jobs;
+
+  grpc::Status get_status(v1::DaemonStatus& status) const {
+    BriefContext context;
+    return daemon->GetStatus(&context, {}, &status);
+  }
+};
+
+Connection::Connection(Address address)
+    : address_(std::move(address)), stubs_(std::make_unique<Stubs>()) {
+  keep_grpc_running();
+  const auto channel = make_channel(
+      address_.is_unix()
+          ? "unix:" + percent_encoded(stubs_->socket_name.emplace(address_.socket).text())
+          : "dns:///" + address_.text());
+  stubs_->daemon = v1::Daemon::NewStub(channel);
+  stubs_->jobs = v1::Jobs::NewStub(channel);
+}
+
+Connection::Connection(Connection&&) noexcept = default;
+Connection& Connection::operator=(Connection&&) noexcept = default;
+Connection::~Connection() = default;
+
+std::optional<v1::DaemonStatus> Connection::probe() {
+  v1::DaemonStatus status;
+  const grpc::Status result = stubs_->get_status(status);
+  const StatusCode code = result.error_code();
+  if (code == StatusCode::UNAVAILABLE || code == StatusCode::CANCELLED) return std::nullopt;
+  check(result, address_);
+  return status;
+}
+
+v1::DaemonStatus Connection::status() {
+  v1::DaemonStatus status;
+  check(stubs_->get_status(status), address_);
+  return status;
+}
+
+v1::DaemonStatus Connection::start_shutdown() {
+  BriefContext context;
+  v1::DaemonStatus status;
+  check(stubs_->daemon->Shutdown(&context, {}, &status), address_);
+  return status;
+}
+
+void Connection::upload(const std::map<std::string, LocalBlob>& blobs, Reporter& reporter) {
+  v1::Digests all;
+  v1::Digests missing;
+  for (const auto& [digest, blob] : blobs) all.add_digests(digest);
+  JobsContext find_context;
+  check(stubs_->jobs->FindMissingBlobs(&find_context, all, &missing), address_);
+
+  uint64_t total = 0;
+  for (const std::string& digest : missing.digests()) total += blobs.at(digest).size;
+  reporter.detail(concat("uploading ", missing.digests_size(), " of ", blobs.size(), " files (",
+                         total, " bytes)"));
+  if (missing.digests().empty()) return;
+
+  JobsContext context;
+  v1::UploadBlobsResponse response;
+  const auto stream = stubs_->jobs->UploadBlobs(&context, &response);
+  const auto send = [&](const v1::BlobChunk& chunk) {
+    if (stream->Write(chunk)) return;
+    check(stream->Finish(), address_);
+    fail_as(ErrorKind::kUnavailable, "the daemon ended the upload early");
+  };
+  uint64_t sent = 0;
+  for (const std::string& digest : missing.digests()) {
+    v1::BlobChunk chunk;
+    read_in_chunks(blobs.at(digest).path, v1::kChunkBytes, [&](std::string_view data) {
+      chunk.set_data(data.data(), data.size());
+      send(chunk);
+      sent += data.size();
+      if (total >= kLongUploadBytes) reporter.progress("uploading", sent, total);
+    });
+    chunk.clear_data();
+    chunk.set_digest(digest);
+    send(chunk);
+  }
+  stream->WritesDone();
+  check(stream->Finish(), address_);
+}
+
+v1::Outcome Connection::run(const v1::RunRequest& request,
+                            const std::function<void(const v1::JobEvent&)>& on_event) {
+  JobsContext context;
+  const auto stream = stubs_->jobs->Run(&context, request);
+  std::optional<v1::Outcome> outcome;
+  for (v1::JobEvent event; stream->Read(&event);) {
+    if (event.has_outcome()) {
+      outcome = event.outcome();
+    } else {
+      on_event(event);
+    }
+  }
+  const grpc::Status status = stream->Finish();
+  if (outcome) return *outcome;
+  check(status, address_);
+  fail_as(ErrorKind::kUnavailable, "the daemon ended the job without an outcome");
+}
+
+}  // namespace oned

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "client/connection.h"
+
+namespace oned {
+
+/// Finds the daemon: the one that the user names, or else their own, which it starts as needed.
+class DaemonLocator {
+ public:
+  struct Found {
+    Connection connection;
+    v1::DaemonStatus status;
+  };
+
+  /// `server` is the value of --server. If it is empty, $ONED_ADDRESS is used.
+  explicit DaemonLocator(const std::string& server);
+
+  /// Starts nothing. Nothing if the user's own daemon does not run; one that they named must.
+  std::optional<Found> find() const;
+
+  /// A daemon that speaks our protocol. If the user's own is draining, this waits for a new one.
+  Found find_for_work() const;
+
+  /// A daemon that speaks our protocol, even if it is draining.
+  Found find_or_start() const;
+
+ private:
+  Found start_own() const;
+
+  std::optional<Address> named_;
+};
+
+}  // namespace oned

@@ -1,0 +1,153 @@
+#include "client/inputs.h"
+
+#include <set>
+
+#include "core/base/digest.h"
+#include "core/base/file_chunks.h"
+#include "core/options/sample_list.h"
+#include "proto/oned/v1/protocol.h"
+
+namespace oned {
+namespace {
+
+namespace fs = std::filesystem;
+
+class InputCollector {
+ public:
+  explicit InputCollector(const Invocation& invocation)
+      : settings_(invocation.arguments.settings(*invocation.command)) {
+    v1::Step& step = *submission_.request.mutable_step();
+    step.set_command(std::string(invocation.command->name));
+    step.mutable_options()->insert(settings_.all().begin(), settings_.all().end());
+  }
+
+  void add(const Option& option, const std::string& written) {
+    const fs::path path = user_path(written);
+    if (option.kind == OptionKind::kInputTensors) return add_tensor(option, written);
+    if (option.kind == OptionKind::kInputSamples) return add_samples(option, path);
+    if (option.kind == OptionKind::kInputModel && is_folder(path)) return add_package(option, path);
+    add_file(option, path);
+  }
+
+  Submission finish() && { return std::move(submission_); }
+
+ private:
+  /// What cannot be examined is no folder, and reading it as a file reports why.
+  static bool is_folder(const fs::path& path) {
+    std::error_code error;
+    return is_directory(path, error);
+  }
+
+  /// Both NAME and FILE may hold '=', so FILE is the longest ending that exists.
+  void add_tensor(const Option& option, const std::string& written) {
+    size_t start = 0;
+    for (std::error_code error; !exists(user_path(written.substr(start)), error);) {
+      const size_t equals = written.find('=', start);
+      if (equals == std::string::npos) break;
+      start = equals + 1;
+      if (start == written.size()) {
+        fail_as(ErrorKind::kUsage, option.spelling(), " ", written, " names no file");
+      }
+    }
+    add_file(option, user_path(written.substr(start)),
+             written.substr(0, start > 0 ? start - 1 : 0));
+  }
+
+  void add_samples(const Option& option, const fs::path& path) {
+    const std::string& format = settings_.text("input_data_format");
+    if (format == "dir" || format == "directory") return add_sample_folder(option, path);
+    require(!is_folder(path), path.string(), " is a folder; give --input_data_format dir");
+    add_file(option, path);
+    if (format != "list" && format != "filelist") return;
+    with_context(path.string(), [&] {
+      std::set<std::string> seen;
+      for (const auto& sample : parse_sample_list(map_file(path).text())) {
+        for (const std::string& written : sample) {
+          if (seen.insert(written).second) add_listed_file(option, written);
+        }
+      }
+    });
+  }
+
+  void add_listed_file(const Option& option, const std::string& written) {
+    try {
+      add_file(option, user_path(written), written);
+    } catch (const Error& error) {
+      fail(error.what(), " (a list holds only file names, separated by spaces, and relative ones ",
+           "start at the current folder)");
+    }
+  }
+
+  void add_sample_folder(const Option& option, const fs::path& folder) {
+    std::error_code error;
+    const fs::directory_iterator entries(folder, error);
+    require(!error, "cannot read the folder ", folder.string(), ": ", error.message());
+    v1::Tree& tree = *add_input(option, folder).mutable_folder();
+    for (const fs::directory_entry& entry : entries) {
+      if (!entry.is_directory()) add_to_tree(tree, folder, entry);
+    }
+  }
+
+  void add_package(const Option& option, const fs::path& folder) {
+    // Checked here, so that a slip of the hand does not upload a whole home folder.
+    require(exists(folder / "metadata/MANIFEST"), folder.string(),
+            " is a folder, but no nnpackage: it has no metadata/MANIFEST");
+    const fs::path root = canonical(folder);
+    v1::Tree& tree = *add_input(option, folder).mutable_folder();
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+      require(
+          !entry.is_symlink() || *weakly_canonical(entry).lexically_relative(root).begin() != "..",
+          entry.path().string(), " links to a file outside its package");
+      if (!entry.is_directory()) add_to_tree(tree, folder, entry);
+    }
+  }
+
+  void add_file(const Option& option, const fs::path& path, const std::string& label = "") {
+    v1::Input& input = add_input(option, path);
+    input.set_label(label);
+    input.set_file(hash(path));
+  }
+
+  void add_to_tree(v1::Tree& tree, const fs::path& folder, const fs::path& path) {
+    v1::Tree::File& file = *tree.add_files();
+    file.set_path(path.lexically_relative(folder));
+    file.set_digest(hash(path));
+  }
+
+  v1::Input& add_input(const Option& option, const fs::path& path) {
+    v1::Input& input = *submission_.request.mutable_step()->add_inputs();
+    input.set_option(std::string(option.name));
+    input.set_name(path);
+    return input;
+  }
+
+  std::string hash(const fs::path& path) {
+    Sha256 hash;
+    uint64_t size = 0;
+    read_in_chunks(path, v1::kChunkBytes, [&](std::string_view chunk) {
+      hash.update(chunk);
+      size += chunk.size();
+    });
+    std::string digest = hash.finish();
+    submission_.blobs.emplace(digest, LocalBlob{path, size});
+    return digest;
+  }
+
+  const Options settings_;
+  Submission submission_;
+};
+
+}  // namespace
+
+Submission make_submission(const Invocation& invocation) {
+  InputCollector collector(invocation);
+  for (const Option& option : invocation.command->options) {
+    if (!option.is_input()) continue;
+    for (const std::string& written : invocation.arguments.all(option.name)) {
+      collector.add(option, written);
+    }
+  }
+  return std::move(collector).finish();
+}
+
+}  // namespace oned

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "core/options/invocation.h"
+#include "proto/oned/v1/daemon.pb.h"
+
+namespace oned {
+
+struct LocalBlob {
+  std::filesystem::path path;
+  uint64_t size = 0;
+};
+
+/// A step as the daemon takes it, and where its files' contents lie here, by digest.
+struct Submission {
+  v1::RunRequest request;
+  std::map<std::string, LocalBlob> blobs;
+};
+
+/// Finds and hashes every file that the step reads.
+Submission make_submission(const Invocation& invocation);
+
+}  // namespace oned

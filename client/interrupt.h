@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <mutex>
+
+namespace oned {
+
+/// From now on Ctrl-C, SIGTERM and SIGHUP remove every StagingPath, and then end the process. The
+/// daemon cancels the job when the connection closes. Call this before starting any thread.
+void watch_for_interrupts();
+
+/// An interrupt waits while the result is held. Hold it to create or move staged files.
+[[nodiscard]] std::unique_lock<std::mutex> defer_interrupts();
+
+/// An unused hidden name in `folder`. What is put there is removed with this object, or by an
+/// interrupt.
+class StagingPath {
+ public:
+  explicit StagingPath(const std::filesystem::path& folder);
+  StagingPath(const StagingPath&) = delete;
+  StagingPath& operator=(const StagingPath&) = delete;
+  ~StagingPath();
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace oned

@@ -1,0 +1,57 @@
+#include <iostream>
+
+#include "client/console.h"
+#include "client/daemon_commands.h"
+#include "client/interrupt.h"
+#include "client/steps.h"
+#include "core/base/error.h"
+#include "core/base/version.h"
+#include "core/options/help.h"
+
+namespace oned {
+namespace {
+
+void run(const Command& command, const Arguments& arguments) {
+  if (arguments.has("help")) return print_result(help_text(command));
+  if (arguments.has("version")) return print_result(concat("onecc version ", version(), "\n"));
+
+  const bool verbose = arguments.has("verbose");
+  Console console(verbose);
+  const DaemonLocator locator(arguments.one("server"));
+  if (command.name == "status" || command.name == "shutdown") {
+    if (arguments.has("config")) fail_as(ErrorKind::kUsage, command.name, " takes no cfg file");
+    if (command.name == "shutdown") return shut_down(locator, console);
+    return show_status(locator, arguments.has("json"), console);
+  }
+
+  const Agenda agenda = make_agenda(command, arguments);
+  for (const std::string& warning : agenda.warnings) console.warn(warning);
+  for (const Invocation& step : agenda.steps) {
+    run_on_daemon(step, locator, verbose || step.arguments.has("verbose"));
+  }
+}
+
+int report(const Command& command, ErrorKind kind, std::string_view message) {
+  if (kind == ErrorKind::kUsage) std::cerr << usage_line(command) << '\n';
+  std::cerr << "onecc: error: " << message << '\n';
+  return static_cast<int>(kind);
+}
+
+}  // namespace
+}  // namespace oned
+
+int main(int argc, char** argv) {
+  using namespace oned;
+  watch_for_interrupts();
+  const Command* command = &commands().front();
+  try {
+    const Arguments arguments =
+        parse_flags(command, std::vector<std::string>(argv + 1, argv + argc));
+    run(*command, arguments);
+    return 0;
+  } catch (const Error& error) {
+    return report(*command, error.kind(), error.what());
+  } catch (const std::exception& error) {
+    return report(*command, ErrorKind::kBadInput, error.what());
+  }
+}

@@ -1,0 +1,112 @@
+#include "client/steps.h"
+
+#include <algorithm>
+
+#include "client/console.h"
+#include "client/outputs.h"
+#include "core/base/error.h"
+
+namespace oned {
+namespace {
+
+std::string shell_word(const std::string& word) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("+,-./:=_").find(letter) != std::string::npos;
+  };
+  if (std::ranges::all_of(word, is_plain)) return word;
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+/// The command that would repeat the step, also if it came from a cfg file.
+std::string command_line(const Invocation& invocation) {
+  std::string line(invocation.command->typed);
+  for (const Option& option : invocation.command->options) {
+    for (const std::string& value : invocation.arguments.all(option.name)) {
+      if (!option.positional) line += " " + option.spelling();
+      if (option.kind != OptionKind::kSwitch) line += " " + shell_word(value);
+    }
+  }
+  return line;
+}
+
+Severity to_severity(v1::LogLine::Severity severity) {
+  if (severity == v1::LogLine::SEVERITY_DETAIL) return Severity::kDetail;
+  return severity == v1::LogLine::SEVERITY_INFO ? Severity::kInfo : Severity::kWarning;
+}
+
+/// A status that we do not know must not pass for a success when the shell cuts it to a byte.
+ErrorKind to_error_kind(int exit_status) {
+  return 0 < exit_status && exit_status <= 255 ? static_cast<ErrorKind>(exit_status)
+                                               : ErrorKind::kBadInput;
+}
+
+class StepRun {
+ public:
+  StepRun(const Invocation& invocation, bool verbose)
+      : invocation_(invocation), console_(verbose), outputs_(invocation) {
+    if (invocation.command->writes_log) console_.keep_log(outputs_.prepare_log_path());
+  }
+
+  void run(const DaemonLocator& locator) {
+    console_.detail(command_line(invocation_));
+    try {
+      submit(locator);
+    } catch (const Error& error) {
+      const std::string message =
+          concat(invocation_.command->name, " failed",
+                 job_id_.empty() ? "" : concat(" (job ", job_id_, ")"), ": ", error.what());
+      console_.record("error: " + message);
+      throw Error(error.kind(), message);
+    }
+  }
+
+ private:
+  void submit(const DaemonLocator& locator) {
+    const Submission submission = make_submission(invocation_);
+    Connection daemon = locator.find_for_work().connection;
+    daemon.upload(submission.blobs, console_);
+    const v1::Outcome outcome =
+        daemon.run(submission.request, [this](const v1::JobEvent& event) { handle(event); });
+    if (outcome.exit_status() != 0)
+      fail_as(to_error_kind(outcome.exit_status()), outcome.message());
+    outputs_.commit();
+  }
+
+  void handle(const v1::JobEvent& event) {
+    switch (event.event_case()) {
+      case v1::JobEvent::kAccepted:
+        job_id_ = event.accepted().job_id();
+        return console_.detail("accepted as job " + job_id_);
+      case v1::JobEvent::kLog:
+        return console_.log(to_severity(event.log().severity()), event.log().text());
+      case v1::JobEvent::kProgress:
+        return console_.progress(event.progress().activity(), event.progress().done(),
+                                 event.progress().total());
+      case v1::JobEvent::kPrinted:
+        return console_.print(event.printed());
+      case v1::JobEvent::kArtifact:
+        return outputs_.begin_artifact(event.artifact().option(), event.artifact().path(),
+                                       event.artifact().size());
+      case v1::JobEvent::kArtifactData:
+        return outputs_.append(event.artifact_data());
+      default:  // A newer daemon may send more.
+        return;
+    }
+  }
+
+  const Invocation& invocation_;
+  Console console_;
+  Outputs outputs_;
+  std::string job_id_;
+};
+
+}  // namespace
+
+void run_on_daemon(const Invocation& invocation, const DaemonLocator& locator, bool verbose) {
+  StepRun(invocation, verbose).run(locator);
+}
+
+}  // namespace oned
