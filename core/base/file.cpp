@@ -16,16 +16,18 @@ Descriptor::~Descriptor() {
   if (fd_ >= 0) close(fd_);
 }
 
-Bytes map_file(const std::filesystem::path& path) {
+Bytes map_file(const std::filesystem::path& path) { return map_file(path, path.string()); }
+
+Bytes map_file(const std::filesystem::path& path, const std::string& name) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status{};
-  if (!file || fstat(file.get(), &status) != 0) fail_with_errno("cannot read " + path.string());
-  require(S_ISREG(status.st_mode), "cannot read ", path.string(), ": it is not a regular file");
+  if (!file || fstat(file.get(), &status) != 0) fail_with_errno("cannot read " + name);
+  require(S_ISREG(status.st_mode), "cannot read ", name, ": it is not a regular file");
   const auto size = static_cast<size_t>(status.st_size);
   if (size == 0) return {};
   void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
-  if (start == MAP_FAILED) fail_with_errno("cannot map " + path.string());
+  if (start == MAP_FAILED) fail_with_errno("cannot map " + name);
   std::shared_ptr<void> owner(start, [size](void* mapping) { munmap(mapping, size); });
   return {std::move(owner), {static_cast<const std::byte*>(start), size}};
 }

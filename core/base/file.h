@@ -30,6 +30,8 @@ class Descriptor {
 
 /// Maps a regular file. Pages are read when they are first touched.
 Bytes map_file(const std::filesystem::path& path);
+/// The same, but messages call the file `name`.
+Bytes map_file(const std::filesystem::path& path, const std::string& name);
 
 /// Writes beside `path` and takes its place on commit(), so that `path` is never half written.
 /// Without a commit nothing is left.
