@@ -1,0 +1,45 @@
+#include "core/pipeline/import_step.h"
+
+#include <map>
+
+#include "core/formats/circle.h"
+#include "core/ir/inference.h"
+#include "core/pipeline/step_files.h"
+
+namespace oned {
+namespace {
+
+/// They still pass through the compiler, for another runtime.
+void warn_of_unrunnable(const Model& model, Reporter& reporter) {
+  std::map<std::pair<std::string_view, std::string>, std::vector<const Node*>> by_cause;
+  for (const Graph& graph : model.graphs) {
+    for (const Node& node : graph.nodes()) {
+      const std::string why = infer_outputs(node).unsupported;
+      if (!why.empty()) by_cause[{node.op.name(), why}].push_back(&node);
+    }
+  }
+  for (const auto& [cause, nodes] : by_cause) {
+    const std::string others = nodes.size() > 1 ? concat(" and ", nodes.size() - 1, " more") : "";
+    reporter.warn(concat(*nodes[0], others, " will be kept, but cannot run here: ", cause.second));
+  }
+}
+
+}  // namespace
+
+void run_import(const Step& step, const Backends&, Reporter& reporter) {
+  const Model model = load_model(input_file(step, "input_path"), reporter);
+  warn_of_unrunnable(model, reporter);
+  save_model(model, step);
+}
+
+void run_import_tflite(const Step& step, const Backends& backends, Reporter& reporter) {
+  const InputFile& file = input_file(step, "input_path");
+  const Bytes bytes = map_input(file);
+  with_context(file.name, [&] {
+    require(model_format(bytes) == ModelFormat::kTflite,
+            "it is not a TFLite model, but a circle model already");
+  });
+  run_import(step, backends, reporter);
+}
+
+}  // namespace oned

@@ -1,0 +1,41 @@
+#include "core/pipeline/step.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+#include "core/pipeline/import_step.h"
+#include "core/pipeline/infer_step.h"
+#include "core/pipeline/inspect_step.h"
+#include "core/pipeline/pack_step.h"
+#include "core/pipeline/profile_step.h"
+
+namespace oned {
+namespace {
+
+struct Runner {
+  std::string_view command;
+  void (*run)(const Step&, const Backends&, Reporter&);
+};
+
+// clang-format off
+constexpr Runner kRunners[] = {
+    {"import", run_import},
+    {"import-tflite", run_import_tflite},
+    {"infer", run_infer},
+    {"inspect", run_inspect},
+    {"pack", run_pack},
+    {"profile", run_profile},
+};
+// clang-format on
+
+}  // namespace
+
+void run_step(const Step& step, const Backends& backends, Reporter& reporter) {
+  const auto* runner = std::ranges::find(kRunners, step.command, &Runner::command);
+  if (runner == std::end(kRunners)) {
+    fail_as(ErrorKind::kUsage, "there is no step '", step.command, "'");
+  }
+  runner->run(step, backends, reporter);
+}
+
+}  // namespace oned

@@ -1,0 +1,26 @@
+#pragma once
+
+// How steps read what the user named, and leave their models. Messages name files as the user does.
+
+#include <span>
+#include <string_view>
+
+#include "core/ir/model.h"
+#include "core/pipeline/step.h"
+
+namespace oned {
+
+/// The files under an option; none if it was not given.
+std::span<const InputFile> input_files(const Step& step, std::string_view option);
+/// The first of them. Fails as bad usage if there is none.
+const InputFile& input_file(const Step& step, std::string_view option);
+
+Bytes map_input(const InputFile& file);
+
+/// Reads and verifies a circle file, a TFLite file, or the model of an nnpackage.
+Model load_model(const InputFile& file, Reporter& reporter);
+
+/// Verifies `model`, and leaves it as the step's "output_path" in the circle format.
+void save_model(const Model& model, const Step& step);
+
+}  // namespace oned
