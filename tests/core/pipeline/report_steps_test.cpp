@@ -1,0 +1,87 @@
+// inspect and profile.
+
+#include <nlohmann/json.hpp>
+
+#include "tests/core/pipeline/step_fixture.h"
+
+namespace oned {
+namespace {
+
+using nlohmann::json;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class ReportSteps : public StepTest {
+ protected:
+  const Model model_ = parse_model(R"(
+    input x: i8[batch, 3] q(0.5, -1)
+    real = DEQUANTIZE(x)
+    half = SOFTMAX(real)
+    y = SOFTMAX(half)
+    output y)");
+};
+
+TEST_F(ReportSteps, InspectPrintsPortsAndCountsAsJson) {
+  run("inspect", {{"model", {model_file(model_)}}}, {{"json", ""}});
+  EXPECT_EQ(json::parse(printed_), json::parse(R"({
+    "inputs": [{"name": "x", "dtype": "int8", "shape": [-1, 3],
+                "quantization": {"scale": [0.5], "zero_point": [-1], "axis": 0}}],
+    "outputs": [{"name": "y", "dtype": "float32", "shape": [-1, 3]}],
+    "operators": {"DEQUANTIZE": 1, "SOFTMAX": 2}})"));
+}
+
+TEST_F(ReportSteps, InspectPrintsATableOtherwise) {
+  run("inspect", {{"model", {model_file(model_)}}});
+  EXPECT_EQ(printed_,
+            "input 0   int8[batch, 3]     x  scale 0.5, zero point -1\n"
+            "output 0  float32[batch, 3]  y\n"
+            "\n"
+            "1  DEQUANTIZE\n"
+            "2  SOFTMAX\n");
+}
+
+TEST_F(ReportSteps, AnyNameStaysText) {
+  const Model model = parse_model("input x: f32[]");
+  model.main().inputs()[0]->name = "a\"\n\x1b\xff";
+  run("inspect", {{"model", {model_file(model)}}}, {{"json", ""}});
+  EXPECT_EQ(json::parse(printed_)["inputs"][0]["name"], "a\"\n\x1b\xef\xbf\xbd");
+  EXPECT_EQ(json::parse(printed_)["inputs"][0]["shape"], json::array());
+  EXPECT_EQ(json::parse(printed_)["operators"], json::object());
+  run("inspect", {{"model", {model_file(model)}}});
+  EXPECT_THAT(printed_, HasSubstr("a\"??"));
+}
+
+TEST_F(ReportSteps, ProfilePrintsLatencyAndEachOperatorAsJson) {
+  run("profile", {{"model", {model_file(model_)}}},
+      {{"json", ""}, {"runs", "7"}, {"threads", "2"}});
+  const json report = json::parse(printed_);
+  const json& latency = report.at("latency_ms");
+  EXPECT_GT(latency.at("min"), 0);
+  EXPECT_LE(latency.at("min"), latency.at("median"));
+  EXPECT_LE(latency.at("median"), latency.at("p99"));
+  EXPECT_EQ(report.at("runs"), 7);
+  EXPECT_EQ(report.at("threads"), 2);
+  std::vector<std::string> operators;
+  for (const json& entry : report.at("operators")) {
+    operators.push_back(concat(entry.at("name"), entry.at("type"), entry.at("backend")));
+    EXPECT_TRUE(entry.at("kernel").is_string() && entry.at("ms").is_number());
+  }
+  EXPECT_THAT(operators,
+              ElementsAre(R"("real""DEQUANTIZE""reference")", R"("half""SOFTMAX""reference")",
+                          R"("y""SOFTMAX""reference")"));
+  EXPECT_THAT(warnings_, ElementsAre(HasSubstr("input 'x' [batch, 3] are taken as 1")));
+}
+
+TEST_F(ReportSteps, ProfileRunsOnTheGivenInputs) {
+  const InputFile model = model_file(model_);
+  const InputFile x = tensor_file("x.npy", Tensor::of<int8_t>({2, 3}, {1, 2, 3, 4, 5, 6}));
+  run("profile", {{"model", {model}}, {"input", {x}}}, {{"runs", "1"}, {"no_tune", ""}});
+  EXPECT_THAT(printed_, HasSubstr("DEQUANTIZE  reference"));
+  EXPECT_THAT(printed_, HasSubstr("(runs: 1, threads: 1)"));
+  EXPECT_THAT(warnings_, ElementsAre());
+  EXPECT_THAT(running("profile", {{"model", {model}}, {"input", {x, x}}}),
+              FailsWith("no input is left"));
+}
+
+}  // namespace
+}  // namespace oned
