@@ -8,7 +8,7 @@ oned_warnings(onecc)
 if(ONED_SANITIZE)
   target_link_libraries(onecc PRIVATE oned_client oned_grpc)
 else()
-  # In this order, gRPC's static OpenSSL also serves oned_digest, and the shared one is not needed.
-  target_link_libraries(onecc PRIVATE oned_client oned_grpc_static)
+  # Named first, the static OpenSSL also serves oned_digest, and mold leaves the shared one out.
+  target_link_libraries(onecc PRIVATE -l:libcrypto.a oned_client oned_grpc_static)
   target_link_options(onecc PRIVATE -Wl,--as-needed -Wl,--gc-sections)
 endif()
