@@ -15,6 +15,8 @@ constexpr size_t kNowhere = std::string_view::npos;
 constexpr int kMaxInterpolationDepth = 10;
 /// Nested references can multiply a small file into gigabytes.
 constexpr size_t kMaxReferences = 10'000;
+/// A text that is no cfg file has a fault on every line.
+constexpr size_t kMaxShownFaults = 40;
 
 std::string_view trim(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
@@ -152,7 +154,7 @@ std::string expand(const Section& section, std::string_view text, int depth, siz
 
 void Faults::add(ErrorKind kind, int line, const std::string& message) {
   if (kind != ErrorKind::kUsage) kind_ = kind;
-  faults_.emplace_back(line, place(line) + message);
+  faults_.emplace(line, place(line) + message);
 }
 
 void Faults::warn(int line, const std::string& message) {
@@ -161,11 +163,13 @@ void Faults::warn(int line, const std::string& message) {
 
 void Faults::throw_if_any() const {
   if (faults_.empty()) return;
-  auto by_line = faults_;
-  std::ranges::stable_sort(by_line, {}, &std::pair<int, std::string>::first);
-  std::string message;
-  for (const auto& [line, text] : by_line) message.append(message.empty() ? "" : "\n").append(text);
-  throw Error(kind_, message);
+  std::vector<std::string> lines;
+  for (const auto& [line, text] : faults_) {
+    if (lines.size() < kMaxShownFaults) lines.push_back(text);
+  }
+  const size_t hidden = faults_.size() - lines.size();
+  if (hidden > 0) lines.push_back(concat(place(0), "and ", hidden, " more faults"));
+  throw Error(kind_, join(lines, "\n"));
 }
 
 std::string Faults::place(int line) const {

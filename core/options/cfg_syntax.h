@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,7 +18,7 @@ class Faults {
   void add(ErrorKind kind, int line, const std::string& message);
   void warn(int line, const std::string& message);
 
-  /// Throws the faults as one Error, a line each. It is bad usage only if all of them are.
+  /// Throws the first faults as one Error, a line each. It is bad usage only if all of them are.
   void throw_if_any() const;
   const std::vector<std::string>& warnings() const { return warnings_; }
 
@@ -26,7 +27,7 @@ class Faults {
 
   std::string file_;
   ErrorKind kind_ = ErrorKind::kUsage;
-  std::vector<std::pair<int, std::string>> faults_;
+  std::multimap<int, std::string> faults_;
   std::vector<std::string> warnings_;
 };
 

@@ -8,7 +8,7 @@ namespace oned {
 namespace {
 
 template <class Number>
-Number parse(std::string_view key, std::string_view text, std::string_view kind) {
+Number parse(std::string_view key, const std::string& text, std::string_view kind) {
   Number number{};
   const char* end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, number);

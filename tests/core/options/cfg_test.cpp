@@ -45,6 +45,7 @@ TEST(CfgSyntax, NamesEachFault) {
       {"[s]\nk=1\nk=2", "x.cfg:3: key 'k' repeats that of line 2"},
       {"k=1", "x.cfg:1: 'k' comes before any [SECTION]"},
       {"[s]\nword", "x.cfg:2: 'word' is neither"},
+      {join(std::vector<std::string>(100, "word"), "\n"), "\nx.cfg: and 60 more faults"},
       {"[s]\n=1", "x.cfg:2: '=1' has no key"},
       {"[s]\nk=100%", "%% for a plain %"},
       {"[s]\nk=%(j)s", "%(j)s names no key"},
