@@ -8,3 +8,7 @@ oned_library(oned_server
                      workers.cpp
              USES oned_commands oned_digest oned_grpc
              PRIVATE Boost::headers spdlog::spdlog)
+
+add_executable(oned main.cpp)
+target_link_libraries(oned PRIVATE oned_server oned_pipeline oned_backends)
+oned_warnings(oned)

@@ -1,6 +1,5 @@
 #include "server/message_socket.h"
 
-#include <google/protobuf/message_lite.h>
 #include <poll.h>
 #include <sys/socket.h>
 

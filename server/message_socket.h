@@ -1,12 +1,10 @@
 #pragma once
 
+#include <google/protobuf/message_lite.h>
+
 #include <chrono>
 
 #include "core/base/file.h"
-
-namespace google::protobuf {
-class MessageLite;
-}  // namespace google::protobuf
 
 namespace oned {
 

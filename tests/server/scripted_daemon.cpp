@@ -38,7 +38,9 @@ void print_step(const Step& step, Reporter& reporter) {
 /// Starts a child that never ends, and reports its pid.
 void start_child(Reporter& reporter) {
   const pid_t child = fork();
-  while (child == 0) pause();
+  if (child == 0) {
+    while (true) pause();
+  }
   reporter.info(concat("child ", child));
 }
 
