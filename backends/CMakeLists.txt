@@ -1,2 +1,2 @@
 oned_add_subdirectories()
-oned_library(oned_backends SOURCES builtin.cpp USES oned_reference_backend)
+oned_library(oned_backends SOURCES builtin.cpp USES oned_cpu_backend oned_reference_backend)

@@ -1,0 +1,15 @@
+set(kernels kernels/portable.cpp)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  list(APPEND kernels kernels/avx2.cpp kernels/avx512.cpp kernels/avx512_vnni.cpp)
+  set(avx512 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  set_property(SOURCE kernels/avx2.cpp PROPERTY COMPILE_OPTIONS -mavx2 -mfma)
+  set_property(SOURCE kernels/avx512.cpp PROPERTY COMPILE_OPTIONS ${avx512})
+  set_property(SOURCE kernels/avx512_vnni.cpp PROPERTY COMPILE_OPTIONS ${avx512} -mavx512vnni)
+endif()
+oned_library(oned_cpu_kernels SOURCES ${kernels})
+target_compile_options(oned_cpu_kernels PRIVATE $<$<CONFIG:Release>:-O3>)
+
+oned_library(oned_cpu_backend
+  SOURCES band.cpp binary.cpp conversion.cpp cpu_backend.cpp depthwise.cpp dispatch.cpp elements.cpp
+          gemm.cpp layer.cpp movement.cpp packed_layer.cpp pooling.cpp softmax.cpp
+  USES oned_cpu_kernels oned_runtime)

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "backends/cpu/kernels/table.h"
+#include "core/runtime/backend.h"
+
+namespace oned {
+
+/// Tuned kernels for the fastest instruction set that this CPU has.
+std::shared_ptr<const Backend> make_cpu_backend();
+std::shared_ptr<const Backend> make_cpu_backend(const cpu::KernelTable& table);
+
+}  // namespace oned

@@ -1,0 +1,56 @@
+#include "backends/cpu/elements.h"
+
+namespace oned::cpu {
+
+bool is_quantized_byte(const TensorType& type) {
+  return (type.dtype == DType::kInt8 || type.dtype == DType::kUInt8) &&
+         type.quantization.scale.size() == 1;
+}
+
+bool is_float_or_byte(const TensorType& type) {
+  return type.dtype == DType::kFloat32 || is_quantized_byte(type);
+}
+
+const ElementKernels& kernels_for(const KernelTable& table, const TensorType& type) {
+  return type.dtype == DType::kFloat32 ? table.floats : table.bytes;
+}
+
+std::string kernel_name(std::string_view family, const TensorType& type, const KernelTable& table) {
+  return concat(family, '_', short_name(type.dtype), '_', table.name);
+}
+
+Decoding decoding_of(const TensorType& type) {
+  const int32_t flip = type.dtype == DType::kInt8 ? 0x80 : 0;
+  return {flip, static_cast<float>(affine_of(type).zero_point + flip)};
+}
+
+Affine affine_of(const TensorType& type) {
+  return type.is_quantized() ? type.quantization.affine() : Affine{};
+}
+
+Clamp clamp_of(Activation activation, const TensorType& output) {
+  if (output.dtype == DType::kFloat32) {
+    const FloatRange range = clamp_range(activation);
+    return {range.min, range.max};
+  }
+  const IntegerRange range = clamp_range(activation, output);
+  return {static_cast<float>(range.min), static_cast<float>(range.max)};
+}
+
+float finite_scale(double scale) { return static_cast<float>(std::min(scale, 0x1p60)); }
+
+ConvertArgs conversion(const TensorType& from, const TensorType& to, Activation activation) {
+  const double scale = double{affine_of(from).scale} / affine_of(to).scale;
+  const bool has_floats = is_float(from.dtype) || is_float(to.dtype);
+  return {.decoding = decoding_of(from),
+          .scale = has_floats ? static_cast<float>(std::min(scale, 0x1p127)) : finite_scale(scale),
+          .offset = static_cast<float>(affine_of(to).zero_point),
+          .clamp = clamp_of(activation, to)};
+}
+
+Converter converter(const KernelTable& table, const TensorType& from, const TensorType& to) {
+  const ElementKernels& kernels = kernels_for(table, from);
+  return to.dtype == DType::kFloat32 ? kernels.to_floats : kernels.to_bytes;
+}
+
+}  // namespace oned::cpu

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <immintrin.h>
+
+#include "backends/cpu/kernels/make_table.h"
+
+namespace oned::cpu {
+namespace {
+
+struct Avx512 {
+  using Floats = float __attribute__((vector_size(64)));
+  using Ints = int32_t __attribute__((vector_size(64)));
+  static constexpr int kLanes = 16;
+  static constexpr int kRegisters = 32;
+  static constexpr int kBestVectors = 3;
+  // The forms without a mask start from an undefined vector, which g++ 12 warns of.
+  static constexpr __mmask16 kAll = 0xffff;
+
+  static Floats fma(Floats a, Floats b, Floats sum) { return _mm512_fmadd_ps(a, b, sum); }
+  static Floats min(Floats a, Floats b) { return _mm512_maskz_min_ps(kAll, a, b); }
+  static Floats max(Floats a, Floats b) { return _mm512_maskz_max_ps(kAll, a, b); }
+  template <class Vector>
+  static void keep_in_register([[maybe_unused]] Vector& x) {
+#ifdef __AVX512F__
+    asm("" : "+v"(x));
+#endif
+  }
+
+  static Ints load_bytes(const uint8_t* from) {
+    return Ints(_mm512_maskz_cvtepu8_epi32(kAll, load<__m128i>(from)));
+  }
+  static void store_bytes(uint8_t* to, Ints x) {
+    store(to, _mm512_maskz_cvtepi32_epi8(kAll, __m512i(x)));
+  }
+
+  static Ints dot_i16(Ints sum, Ints a, Ints b) {
+    sum += Ints(_mm512_madd_epi16(__m512i(a), __m512i(b)));
+    keep_in_register(sum);  // Else all the products are computed first, and spill.
+    return sum;
+  }
+};
+
+}  // namespace
+}  // namespace oned::cpu

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "backends/cpu/kernels/vectors.h"
+
+namespace oned::cpu {
+namespace {
+
+template <class Isa, class In, class Out>
+void convert(const ConvertArgs& shared) {
+  using Floats = typename Isa::Floats;
+  const ConvertArgs args = shared;  // Else each store might change it.
+  const Reader<Isa, In> read(args.decoding);
+  const Writer<Isa, Out> write(args.clamp);
+  for_each_vector<Isa>(args.count, [&](int64_t i, int64_t lanes) __attribute__((always_inline)) {
+    Floats x = read(reinterpret_cast<const In*>(args.in) + i, lanes);
+    // NOLINTNEXTLINE(misc-redundant-expression): NaN becomes the zero point.
+    if constexpr (sizeof(In) > sizeof(Out)) x = x == x ? x : Floats{};
+    if constexpr (sizeof(In) == 1 || sizeof(Out) == 1) x = x * args.scale + args.offset;
+    write(reinterpret_cast<Out*>(args.out) + i, x, lanes);
+  });
+}
+
+template <class Isa, class Element, BinaryOp kOp, bool kRepeatsA, bool kRepeatsB>
+void binary_rows(const BinaryArgs& shared) {
+  using Floats = typename Isa::Floats;
+  const BinaryArgs args = shared;
+  const Reader<Isa, Element> read_a(args.a.decoding), read_b(args.b.decoding);
+  const Writer<Isa, Element> write(args.clamp);
+  const auto combine = [](Floats x, Floats y) {
+    return kOp == BinaryOp::kAdd ? x + y : kOp == BinaryOp::kSub ? x - y : x * y;
+  };
+  for (int64_t row = 0; row < args.rows; ++row) {
+    const auto* a = reinterpret_cast<const Element*>(args.a.data) + row * args.a.row_stride;
+    const auto* b = reinterpret_cast<const Element*>(args.b.data) + row * args.b.row_stride;
+    auto* out = reinterpret_cast<Element*>(args.out) + row * args.columns;
+    const Floats same_a = read_a.repeat(a), same_b = read_b.repeat(b);
+    const auto compute = [&](int64_t i, int64_t lanes) __attribute__((always_inline)) {
+      const Floats x = kRepeatsA ? same_a : read_a(a + i, lanes);
+      const Floats y = kRepeatsB ? same_b : read_b(b + i, lanes);
+      if constexpr (sizeof(Element) == 1) {
+        write(out + i, combine(x * args.a.scale, y * args.b.scale) + args.offset, lanes);
+      } else {
+        write(out + i, combine(x, y), lanes);
+      }
+    };
+    for_each_vector<Isa>(args.columns, compute);
+  }
+}
+
+template <class Isa, class Element, BinaryOp kOp>
+void binary_op(const BinaryArgs& args) {
+  if (args.a.repeats) return binary_rows<Isa, Element, kOp, true, false>(args);
+  if (args.b.repeats) return binary_rows<Isa, Element, kOp, false, true>(args);
+  binary_rows<Isa, Element, kOp, false, false>(args);
+}
+
+template <class Isa, class Element>
+void binary(const BinaryArgs& args) {
+  switch (args.op) {
+    case BinaryOp::kAdd:
+      return binary_op<Isa, Element, BinaryOp::kAdd>(args);
+    case BinaryOp::kSub:
+      return binary_op<Isa, Element, BinaryOp::kSub>(args);
+    case BinaryOp::kMul:
+      return binary_op<Isa, Element, BinaryOp::kMul>(args);
+  }
+}
+
+}  // namespace
+}  // namespace oned::cpu

@@ -1,0 +1,39 @@
+#include "backends/cpu/kernels/make_table.h"
+
+namespace oned::cpu {
+namespace {
+
+/// Vector extensions alone, which become SSE2 or NEON.
+struct Portable {
+  using Floats = float __attribute__((vector_size(16)));
+  using Ints = int32_t __attribute__((vector_size(16)));
+  static constexpr int kLanes = 4;
+  static constexpr int kRegisters = 14;  // Two-operand instructions need room for copies.
+  static constexpr int kBestVectors = 2;
+
+  static Floats fma(Floats a, Floats b, Floats sum) { return a * b + sum; }
+  static Floats min(Floats a, Floats b) { return a < b ? a : b; }
+  static Floats max(Floats a, Floats b) { return a > b ? a : b; }
+  static void keep_in_register(Floats& /*x*/) {}
+
+  static Ints load_bytes(const uint8_t* from) { return Ints{from[0], from[1], from[2], from[3]}; }
+  static void store_bytes(uint8_t* to, Ints x) {
+    using Bytes = uint8_t __attribute__((vector_size(4)));
+    store(to, __builtin_convertvector(x, Bytes));
+  }
+
+  static Ints dot_i16(Ints sum, Ints a, Ints b) {
+#ifdef __SSE2__
+    using Shorts = int16_t __attribute__((vector_size(16)));
+    return sum + __builtin_ia32_pmaddwd128(bits_as<Shorts>(a), bits_as<Shorts>(b));
+#else
+    return sum + (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
+#endif
+  }
+};
+
+}  // namespace
+
+constinit const KernelTable kPortable = make_table<Portable>("portable");
+
+}  // namespace oned::cpu

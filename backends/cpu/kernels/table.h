@@ -1,0 +1,180 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// The interface between operators and microkernels. Each instruction set fills one table from the
+// same templates. This header holds plain data only: of an inline function, the linker could keep
+// the AVX-512 copy for everyone.
+//
+// Elements are floats or quantized bytes. Bytes are computed on as floats, in the same order and
+// with the same roundings on every instruction set, so all give the same integers.
+
+namespace oned::cpu {
+
+/// Reads a quantized byte as `(byte ^ flip) - zero`: the flip makes an int8 unsigned.
+struct Decoding {
+  int32_t flip = 0;
+  float zero = 0;
+};
+
+/// The last step before a result is stored. Bytes are then rounded to nearest even.
+struct Clamp {
+  float min;
+  float max;
+};
+
+/// Multiplies rows of `a` by one panel of packed weights. Depth is counted in words of 32 bits,
+/// which hold one float, two int16 or four bytes. A row is scattered over `segments` runs of words.
+struct GemmArgs {
+  const std::byte* a;
+  const ptrdiff_t* row_offsets;
+  int64_t rows;
+  const ptrdiff_t* segment_offsets;
+  int64_t segments;
+  int64_t segment_words;
+  /// For each word of depth, the panel's vectors.
+  const std::byte* weights;
+  /// By column, readable to the end of the last vector. Sums start at `start`: floats or int32.
+  /// Integer sums become `sum * scale + offset`.
+  const void* start;
+  const float* scale;
+  const float* offset;
+  /// Added to float sums unless null. Laid out like `out`, and may be `out`.
+  const float* residual;
+  std::byte* out;
+  /// In elements.
+  ptrdiff_t out_stride;
+  int64_t columns;
+  Clamp clamp;
+};
+
+constexpr int kMaxPanelVectors = 4;
+
+struct GemmKernels {
+  struct Panel {
+    int rows = 0;
+    void (*run)(const GemmArgs&) = nullptr;
+  };
+  /// By the panel's width in vectors, less one.
+  Panel panels[kMaxPanelVectors];
+  int best_vectors = 0;
+};
+
+/// One output row of a depthwise convolution, over the kernel rows that lie inside the image.
+/// Sizes and strides are in elements.
+struct DepthwiseArgs {
+  const std::byte* in;
+  ptrdiff_t in_row_stride;
+  int64_t in_width;
+  int64_t kernel_rows;
+  int64_t kernel_width;
+  int64_t stride;
+  int64_t dilation;
+  int64_t pad_before;
+  /// Pixels are `pixel_stride` apart in the input, the weights and the output. Of each, the first
+  /// `channels` are computed.
+  ptrdiff_t pixel_stride;
+  int64_t channels;
+  /// All three are readable for a whole vector. Byte sums become `sum * scale + offset`.
+  const float* weights;
+  const float* bias;
+  const float* scale;
+  float offset;
+  std::byte* out;
+  int64_t out_width;
+  Decoding decoding;
+  Clamp clamp;
+};
+
+enum class Reducer { kSum, kMax };
+
+/// Reduces a window of `rows` by `columns` pixels, for each of `count` output pixels, and stores
+/// `result * scale + offset`. Strides are in elements.
+struct WindowArgs {
+  Reducer reducer;
+  const std::byte* in;
+  int64_t rows;
+  ptrdiff_t row_stride;
+  int64_t columns;
+  ptrdiff_t column_stride;
+  int64_t channels;
+  int64_t count;
+  ptrdiff_t in_step;
+  std::byte* out;
+  ptrdiff_t out_step;
+  Decoding decoding;
+  float scale;
+  float offset;
+  Clamp clamp;
+};
+
+enum class BinaryOp { kAdd, kSub, kMul };
+
+/// `rows` runs of `columns` results, stored densely. Bytes give `(a * a.scale) op (b * b.scale) +
+/// offset`. The output may be an operand that is laid out like it.
+struct BinaryArgs {
+  struct Operand {
+    const std::byte* data;
+    ptrdiff_t row_stride;
+    /// Whether one element serves a whole row.
+    bool repeats;
+    Decoding decoding;
+    float scale;
+  };
+  BinaryOp op;
+  Operand a;
+  Operand b;
+  std::byte* out;
+  int64_t rows;
+  int64_t columns;
+  float offset;
+  Clamp clamp;
+};
+
+/// Stores `x * scale + offset` for each element. From float to float, it only clamps.
+struct ConvertArgs {
+  const std::byte* in;
+  std::byte* out;
+  int64_t count;
+  Decoding decoding;
+  float scale;
+  float offset;
+  Clamp clamp;
+};
+
+/// The kernels that exist for both element types.
+struct ElementKernels {
+  void (*depthwise)(const DepthwiseArgs&);
+  void (*reduce_window)(const WindowArgs&);
+  /// For windows of one row and one channel, whose elements are consecutive.
+  void (*reduce_run)(const WindowArgs&);
+  void (*binary)(const BinaryArgs&);
+  void (*to_floats)(const ConvertArgs&);
+  void (*to_bytes)(const ConvertArgs&);
+};
+
+struct KernelTable {
+  const char* name;
+  /// Words in a vector.
+  int lanes;
+  GemmKernels gemm_f32;
+  /// Activations and weights less their zero points, as int16. It cannot saturate.
+  GemmKernels gemm_i16;
+  /// Unsigned activations times signed weights. Empty where that could saturate.
+  GemmKernels gemm_u8;
+  /// These prepare activations for gemm_i16 and gemm_u8.
+  void (*widen_bytes)(const std::byte* in, std::byte* out, int64_t count, Decoding decoding);
+  void (*flip_bytes)(const std::byte* in, std::byte* out, int64_t count, Decoding decoding);
+  ElementKernels floats;
+  ElementKernels bytes;
+  /// Over one row, which may be overwritten.
+  void (*softmax)(const float* in, float* out, int64_t count, float beta);
+};
+
+extern const KernelTable kPortable;
+extern const KernelTable kAvx2;
+extern const KernelTable kAvx512;
+extern const KernelTable kAvx512Vnni;
+
+}  // namespace oned::cpu

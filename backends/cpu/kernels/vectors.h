@@ -1,0 +1,140 @@
+#pragma once
+
+#include "backends/cpu/kernels/table.h"
+
+// What every microkernel is written with. `Isa` supplies what vector extensions cannot say:
+//
+//   Floats, Ints, kLanes          vectors of 32-bit lanes
+//   kRegisters, kBestVectors      how many vector registers there are, and a GEMM tile's best width
+//   fma(a, b, sum)                fused if the CPU can
+//   min(a, b), max(a, b)          b if either is NaN
+//   load_bytes, store_bytes       a byte per lane: zero-extended, and the low byte
+//   dot_i16(sum, a, b)            adds each lane's two products; dot_u8, if present, its four
+//   keep_in_register(x)           stops the compiler from loading x again for each of its uses
+//
+// Each instruction set's file has its own copy of all this, hence the unnamed namespaces.
+
+namespace oned::cpu {
+namespace {
+
+template <class Vector>
+Vector load(const void* from) {
+  Vector vector;
+  __builtin_memcpy(&vector, from, sizeof vector);
+  return vector;
+}
+
+template <class Vector>
+void store(void* to, Vector vector) {
+  __builtin_memcpy(to, &vector, sizeof vector);
+}
+
+template <class Vector, class Scalar>
+Vector splat(Scalar value) {
+  return value - Vector{};  // Unlike a sum, this keeps the sign of zero and so costs nothing.
+}
+
+template <class To, class From>
+To bits_as(From from) {
+  return __builtin_bit_cast(To, from);
+}
+
+template <class T>
+constexpr T smaller(T a, T b) {
+  return b < a ? b : a;
+}
+
+/// Copies fewer than `2 * kPiece` bytes without a call, which would spill the caller's vectors.
+template <size_t kPiece>
+[[gnu::always_inline]] inline void copy_short(void* to, const void* from, size_t bytes) {
+  auto* target = static_cast<std::byte*>(to);
+  const auto* source = static_cast<const std::byte*>(from);
+  if (bytes >= kPiece) {
+    __builtin_memcpy(target, source, kPiece);
+    __builtin_memcpy(target + bytes - kPiece, source + bytes - kPiece, kPiece);
+  } else if constexpr (kPiece > 1) {
+    copy_short<kPiece / 2>(to, from, bytes);
+  }
+}
+
+/// Loads floats or quantized bytes as floats.
+template <class Isa, class Element>
+class Reader {
+ public:
+  using Floats = typename Isa::Floats;
+  using Ints = typename Isa::Ints;
+
+  // A byte in the mantissa of 2^23 is that float plus the byte.
+  explicit Reader(Decoding decoding = {})
+      : bits_(splat<Ints>(decoding.flip | 0x4B000000)),
+        zero_(splat<Floats>(0x1p23F + decoding.zero)) {}
+
+  Floats operator()(const Element* from) const {
+    if constexpr (sizeof(Element) == 1) {
+      return bits_as<Floats>(Isa::load_bytes(from) ^ bits_) - zero_;
+    } else {
+      return load<Floats>(from);
+    }
+  }
+
+  /// The first `count` lanes. The others hold some finite number.
+  [[gnu::always_inline]] Floats operator()(const Element* from, int64_t count) const {
+    if (count >= Isa::kLanes) return (*this)(from);
+    Element padded[Isa::kLanes] = {};
+    copy_short<sizeof padded / 2>(padded, from, count * sizeof(Element));
+    return (*this)(padded);
+  }
+
+  Floats repeat(const Element* from) const {
+    if constexpr (sizeof(Element) == 1) {
+      return bits_as<Floats>(splat<Ints>(int32_t{*from}) ^ bits_) - zero_;
+    } else {
+      return splat<Floats>(*from);
+    }
+  }
+
+ private:
+  Ints bits_;
+  Floats zero_;
+};
+
+/// Clamps floats, and stores them as floats or as rounded bytes.
+template <class Isa, class Element>
+class Writer {
+ public:
+  using Floats = typename Isa::Floats;
+
+  explicit Writer(Clamp clamp) : min_(splat<Floats>(clamp.min)), max_(splat<Floats>(clamp.max)) {}
+
+  void operator()(Element* to, Floats value) const {
+    const Floats clamped = Isa::min(max_, Isa::max(min_, value));
+    if constexpr (sizeof(Element) == 1) {
+      // Adding 1.5 * 2^23 rounds, and leaves the integer in the low bits, whatever its sign.
+      Isa::store_bytes(to, bits_as<typename Isa::Ints>(clamped + 0x1.8p23F));
+    } else {
+      store(to, clamped);
+    }
+  }
+
+  [[gnu::always_inline]] void operator()(Element* to, Floats value, int64_t count) const {
+    if (count >= Isa::kLanes) return (*this)(to, value);
+    Element padded[Isa::kLanes];
+    (*this)(padded, value);
+    copy_short<sizeof padded / 2>(to, padded, count * sizeof(Element));
+  }
+
+ private:
+  Floats min_;
+  Floats max_;
+};
+
+/// Calls `body(index, lanes)` for each vector of `count` elements. All but the last are whole.
+template <class Isa, class Body>
+[[gnu::always_inline]] inline void for_each_vector(int64_t count, const Body& body) {
+  int64_t index = 0;
+  for (; index + Isa::kLanes <= count; index += Isa::kLanes) body(index, Isa::kLanes);
+  if (index < count) body(index, count - index);
+}
+
+}  // namespace
+}  // namespace oned::cpu

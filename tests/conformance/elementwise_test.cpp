@@ -1,0 +1,76 @@
+#include <limits>
+
+#include "tests/conformance/conformance.h"
+
+namespace oned {
+namespace {
+
+ONED_CONFORMANCE_SUITE(Elementwise);
+
+TEST_P(Elementwise, ArithmeticWithAnyBroadcast) {
+  for (int round = 0; round < 150; ++round) {
+    Dims a = some_dims(0, 5), b = a;
+    for (int axis = 0; axis < a.size(); ++axis) {
+      if (between(0, 2) == 0) (between(0, 1) == 0 ? a : b)[axis] = 1;
+    }
+    b = b.from(static_cast<int>(between(0, 1) * between(0, b.size())));
+    if (between(0, 1) == 0) std::swap(a, b);
+    check(concat("input a: ", type(a), "\ninput b: ", type(b, 2), "\ny: ", result(2), " = ",
+                 one_of({"ADD", "SUB", "MUL"}), "(a, b) {", activation(), "}\noutput y"));
+  }
+}
+
+TEST_P(Elementwise, ArithmeticWhoseRowsAreCutBetweenThreads) {
+  for (const Dims& b : {Dims{3, 171, 101}, {101}, {3, 1, 101}, {171, 1}, {}}) {
+    check(concat("input a: ", type({3, 171, 101}), "\ny: ", result(), " = SUB(random ", type(b),
+                 ", a)\noutput y"));
+  }
+}
+
+TEST_P(Elementwise, Activations) {
+  for (const char* name : {"RELU", "RELU6", "RELU_N1_TO_1"}) {
+    for (const int64_t size : {1, 15, 64, 40001}) {
+      check(concat("input x: ", type({size}, 8), "\ny: ", result(8), " = ", name, "(x)\noutput y"));
+    }
+  }
+}
+
+TEST_P(Elementwise, Conversions) {
+  for (const DType to : {DType::kFloat32, DType::kInt8, DType::kUInt8}) {
+    if (is_float() && to == DType::kFloat32) continue;
+    for (const int64_t size : {1, 7, 16, 35, 40001}) {
+      check(concat("input x: ", type({size}), "\ny: ", type(to, nullptr, 0.8), " = ",
+                   to == DType::kFloat32 ? "DEQUANTIZE" : "QUANTIZE", "(x)\noutput y"));
+    }
+  }
+}
+
+TEST_P(Elementwise, Softmax) {
+  const char* output = is_float()                   ? "f32"
+                       : GetParam() == DType::kInt8 ? "i8 q(0.00390625, -128)"
+                                                    : "u8 q(0.00390625, 0)";
+  for (const Dims& dims : {Dims{1}, {3, 2}, {2, 2, 10}, {1, 1001}, {300, 33}}) {
+    for (const double beta : {0.5, 1.0, 200.0}) {
+      check(concat("input x: ", type(dims, 6), "\ny: ", output, " = SOFTMAX(x) {beta: ", beta,
+                   "}\noutput y"));
+    }
+  }
+}
+
+using SpecialFloats = Conformance;
+
+TEST_F(SpecialFloats, AreTreatedAsByTheReference) {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  const std::vector<float> values = {
+      std::numeric_limits<float>::quiet_NaN(), 1, kInfinity, 2, -kInfinity, 3, 3e38, -3e38};
+  for (const char* operation :
+       {"y = RELU6(x)", "y = ADD(x, x)", "y: i8 q(0.5, 3) = QUANTIZE(x)", "y = SOFTMAX(x)",
+        "y = CONV_2D(x, f32[1, 1, 1, 2] {1, 0.5}) {fused_activation_function: RELU}",
+        "y = MAX_POOL_2D(x) {filter_width: 2}"}) {
+    check(concat("input x: f32[1, 1, 4, 2]\n", operation, "\noutput y"),
+          {Tensor::of({1, 1, 4, 2}, values)});
+  }
+}
+
+}  // namespace
+}  // namespace oned

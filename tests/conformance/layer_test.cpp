@@ -1,0 +1,139 @@
+#include "backends/builtin.h"
+#include "core/runtime/session.h"
+#include "tests/conformance/conformance.h"
+
+namespace oned {
+namespace {
+
+ONED_CONFORMANCE_SUITE(Layers);
+
+std::string window(Random& random, int64_t max_stride, int64_t max_dilation) {
+  return concat("padding: ", random.integer(0, 2) > 0 ? "SAME" : "VALID",
+                ", stride_h: ", random.integer(1, max_stride),
+                ", stride_w: ", random.integer(1, max_stride),
+                ", dilation_h_factor: ", random.integer(1, max_dilation),
+                ", dilation_w_factor: ", random.integer(1, max_dilation));
+}
+
+TEST_P(Layers, Convolution) {
+  for (int round = 0; round < 60; ++round) {
+    const int64_t groups = one_of({1, 1, 1, 2, 3}), depth = one_of({1, 2, 3, 5, 8});
+    const Dims weights = {groups * channels(), between(1, 3), between(1, 3), depth};
+    const Dims input = {between(1, 2), between(5, 7), between(5, 9), groups * depth};
+    check(concat("input x: ", type(input), "\ny: ", result(), " = CONV_2D(x, ",
+                 weights_and_bias(weights, 0, weights.from(1).product()), ") {",
+                 window(random_, 3, 2), ", ", activation(), "}\noutput y"));
+  }
+}
+
+TEST_P(Layers, ConvolutionsLargeEnoughForThreadsAndSeveralBands) {
+  for (const auto& [input, weights] : {std::pair<Dims, Dims>{{1, 40, 40, 8}, {24, 1, 1, 8}},
+                                       {{2, 30, 21, 3}, {16, 3, 3, 3}},
+                                       {{1, 3, 3, 64}, {330, 1, 1, 64}},
+                                       {{1, 2, 3, 10}, {300, 3, 3, 10}}}) {
+    check(concat("input x: ", type(input), "\ny: ", result(), " = CONV_2D(x, ",
+                 weights_and_bias(weights, 0, weights.from(1).product()), ")\noutput y"));
+  }
+}
+
+TEST_P(Layers, FullyConnectedInEveryTileShape) {
+  for (int64_t rows = 1; rows <= 17; ++rows) {
+    for (const int64_t units : {3, 8, 13, 16, 24, 32, 41, 48, 64, 75}) {
+      const int64_t depth = between(1, 9);
+      check(concat("input x: ", type({rows, depth}), "\ny: ", result(), " = FULLY_CONNECTED(x, ",
+                   weights_and_bias({units, depth}, 0, depth), ") {", activation(), "}\noutput y"));
+    }
+  }
+}
+
+TEST_P(Layers, Depthwise) {
+  for (int round = 0; round < 80; ++round) {
+    const int64_t multiplier = one_of({1, 1, 1, 1, 3}), depth = channels();
+    const Dims weights = {1, between(1, 3), one_of({1, 2, 3, 3, 3, 5, 5}), depth * multiplier};
+    const Dims input = {between(1, 2), between(5, 6), between(9, multiplier > 1 ? 9 : 36), depth};
+    check(concat("input x: ", type(input), "\ny: ", result(), " = DEPTHWISE_CONV_2D(x, ",
+                 weights_and_bias(weights, 3, weights[1] * weights[2]), ") {",
+                 window(random_, 2, round % 4 == 0 ? 2 : 1), ", ", activation(), "}\noutput y"));
+  }
+}
+
+TEST_P(Layers, DepthwiseOnTinyMapsOfManyChannels) {
+  for (const int64_t size : {1, 2, 5}) {
+    check(concat("input x: ", type({1, size, size, 1003}), "\ny: ", result(),
+                 " = DEPTHWISE_CONV_2D(x, ", weights_and_bias({1, 5, 5, 1003}, 3, 25),
+                 ")\noutput y"));
+  }
+}
+
+TEST_P(Layers, TakeInAPadOfHeightAndWidth) {
+  for (int round = 0; round < 40; ++round) {
+    const bool is_dense = round % 2 == 0;
+    const int64_t depth = one_of({3, 16, 20}), side = one_of({1, 3, 3});
+    const char* name = is_dense ? "CONV_2D" : "DEPTHWISE_CONV_2D";
+    const std::string scale = result();
+    const std::string text =
+        concat("input x: ", with_dims(scale, {2, between(3, 5), between(3, 9), depth}),
+               "\npadded: ", scale, " = PAD(x, i32[4, 2] {0, 0, ", between(0, 4), ", ",
+               between(0, 4), ", ", between(0, 9), ", ", between(0, 9), ", 0, 0})\ny: ", result(),
+               " = ", name, "(padded, ",
+               weights_and_bias({is_dense ? 5 : 1, side, side, depth}, is_dense ? 0 : 3,
+                                side * side * (is_dense ? depth : 1)),
+               ") {", window(random_, 2, 1), "}\noutput y");
+    EXPECT_EQ(tasks_on_cpu(text), concat("PAD+", name));
+    check(text);
+  }
+}
+
+using IntegerLayers = Conformance;
+INSTANTIATE_TEST_SUITE_P(, IntegerLayers, testing::Values(DType::kInt8, DType::kUInt8),
+                         testing::PrintToStringParamName());
+
+TEST_P(IntegerLayers, ExtremeProductsDoNotSaturate) {
+  const auto [low, high] = integer_range(GetParam());
+  const std::string_view name = short_name(GetParam());
+  for (const int64_t weight_zero : {low + 128, high}) {
+    const std::string text =
+        concat("input x: ", name, "[1, 4000] q(1, ", low, ")\ny: ", name, " q(2e6, ", high,
+               ") = FULLY_CONNECTED(x, random(", low, ", ", low, ") ", name, "[5, 4000] q(1, ",
+               weight_zero, "), i32[5] {0, 1, -1, 2147483647, -2147483648})\noutput y");
+    check(text, {random_tensor({GetParam(), {1, 4000}}, random_, high, high)});
+  }
+}
+
+using Residuals = Conformance;
+
+TEST_F(Residuals, JoinTheLayerBeforeThem) {
+  for (const int depth : {5, 16, 40}) {
+    const std::string x = concat("input x: f32[1, 9, 7, ", depth, "]\n");
+    const std::string weights = concat("random f32[", depth, ", 3, 3, ", depth, "]");
+    // The first must not overwrite x, which it still reads. The second may overwrite the RELU.
+    const std::string same = concat(x, "output ADD(x, CONV_2D(x, ", weights, "))");
+    const std::string other = concat(x, "output ADD(CONV_2D(x, ", weights,
+                                     "), RELU(x)) {fused_activation_function: RELU6}");
+    EXPECT_EQ(tasks_on_cpu(same), "CONV_2D+ADD");
+    EXPECT_EQ(tasks_on_cpu(other), "RELU CONV_2D+ADD");
+    check(same);
+    check(other);
+  }
+}
+
+TEST_F(Residuals, StayApartAfterAnActivationABroadcastOrASecondUse) {
+  const std::string start = "input x: f32[3, 8]\ny = FULLY_CONNECTED(x, random f32[8, 8])";
+  for (const char* rest : {" {fused_activation_function: RELU}\noutput ADD(y, x)",
+                           "\noutput ADD(y, random f32[8])", "\noutput ADD(y, x)\noutput y"}) {
+    EXPECT_EQ(tasks_on_cpu(start + rest), "FULLY_CONNECTED ADD");
+    check(start + rest);
+  }
+}
+
+TEST(Fallback, SumsThatCouldOverflowAreLeftToTheReference) {
+  const Model model = parse_model(R"(
+    input x: u8[1, 40000] q(1, 0)
+    y: u8 q(1e7, 0) = FULLY_CONNECTED(x, random(255, 255) u8[1, 40000] q(1, 0))
+    output y)");
+  Session session(std::make_shared<Program>(model, builtin_backends()));
+  EXPECT_EQ(session.time_tasks(views_of(random_inputs(model.main())), 1)[0].backend, "reference");
+}
+
+}  // namespace
+}  // namespace oned
