@@ -1,0 +1,128 @@
+#include "core/rewrite/rewriter.h"
+
+#include <algorithm>
+
+#include "core/ir/builder.h"
+#include "core/ir/evaluation.h"
+#include "core/ops/reshaping.h"
+#include "core/rewrite/folding.h"
+#include "core/rewrite/worklist.h"
+
+namespace oned {
+namespace {
+
+std::vector<Value*> copy_of(std::span<Value* const> values) {
+  return {values.begin(), values.end()};
+}
+
+Reshape reshape_to(const Dims& sizes) { return {{sizes.begin(), sizes.end()}}; }
+
+bool is_unused(const Value* value) { return value->uses().empty(); }
+
+}  // namespace
+
+Value* Rewriter::constant(Tensor tensor) {
+  has_built_ = true;
+  return Builder(graph_).constant(std::move(tensor));
+}
+
+Value* Rewriter::add(const Operator& op, const std::vector<Value*>& inputs,
+                     std::vector<TensorType> declared) {
+  has_built_ = true;
+  Node* node = Builder(graph_, &root_).add_node(op, inputs, std::move(declared));
+  Value* result = node->output();
+  if (is_foldable(*node)) {
+    fold_in_place(graph_, node);
+  } else {
+    worklist_.push(node);
+  }
+  return result;
+}
+
+Value* Rewriter::reshape(Value* value, const Dims& sizes) {
+  return add(reshape_to(sizes), {value, constant(Tensor::of_dims(sizes))});
+}
+
+Outcome Rewriter::replace(const Operator& op, const std::vector<Value*>& inputs) {
+  const std::vector<Value*> outputs = copy_of(root_.outputs());
+  std::vector<TensorType> declared;
+  declared.reserve(outputs.size());
+  for (const Value* output : outputs) declared.push_back(output->type);
+  Node* node = Builder(graph_, &root_).add_node(op, inputs, std::move(declared));
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const TensorType &before = outputs[i]->type, &after = node->output(i)->type;
+    require(before.dtype == after.dtype && !before.shape.conflicts_with(after.shape),
+            "the rewrite would turn ", before, " into ", after);
+  }
+
+  std::vector<Value*> operands = erase(&root_);
+  worklist_.push(node);
+  for (int i = 0; i < std::ssize(outputs); ++i) {
+    graph_.set_result(node, i, outputs[i]);
+    worklist_.push_users(*outputs[i]);
+  }
+  return release(std::move(operands));
+}
+
+Outcome Rewriter::replace_with_reshape(Value* value, const Dims& sizes) {
+  return replace(reshape_to(sizes), {value, constant(Tensor::of_dims(sizes))});
+}
+
+Outcome Rewriter::bypass(Value* value) {
+  Value* output = root_.output();
+  if (value->dtype() != output->dtype() || value->type.quantization != output->type.quantization) {
+    return declined("the result has another type or scale");
+  }
+  Node* writer = value->producer();
+  const bool is_port = output->is_graph_output();
+  if (is_port && (writer == nullptr || value->is_graph_output())) {
+    return declined("a graph output would lose its name");
+  }
+
+  worklist_.push_users(*output);
+  std::vector<Value*> operands = erase(&root_);
+  if (is_port) {
+    const auto index = std::ranges::find(writer->outputs(), value) - writer->outputs().begin();
+    graph_.set_result(writer, static_cast<int>(index), output);
+    graph_.replace_uses(value, output);
+  } else {
+    graph_.replace_uses(output, value);
+  }
+  return release(std::move(operands));
+}
+
+Outcome Rewriter::fold() {
+  std::vector<Value*> operands = copy_of(root_.inputs());
+  for (const Value* output : root_.outputs()) worklist_.push_users(*output);
+  worklist_.remove(&root_);
+  fold_in_place(graph_, &root_);
+  return release(std::move(operands));
+}
+
+/// Returns what the node read.
+std::vector<Value*> Rewriter::erase(Node* node) {
+  std::vector<Value*> operands = copy_of(node->inputs());
+  worklist_.remove(node);
+  graph_.erase(node);
+  return operands;
+}
+
+/// Takes values that lost a use. Dead code goes at once, so that the next rule counts uses rightly.
+Outcome Rewriter::release(std::vector<Value*> values) {
+  while (!values.empty()) {
+    Value* value = values.back();
+    values.pop_back();
+    if (value == nullptr) continue;
+    if (value->has_one_use()) worklist_.push_users(*value);
+    if (!is_unused(value)) continue;
+    Node* node = pure_producer(value);
+    if (node != nullptr && std::ranges::all_of(node->outputs(), is_unused)) {
+      std::ranges::copy(erase(node), std::back_inserter(values));
+    }
+    // Or a chain of fusions would hold every version of the weights in memory.
+    if (value->data && std::ranges::count(graph_.inputs(), value) == 0) value->data.reset();
+  }
+  return {.fired = true};
+}
+
+}  // namespace oned

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <vector>
+
+#include "core/ir/graph.h"
+#include "core/rewrite/pass.h"
+
+namespace oned {
+
+class Worklist;
+
+/// The only way for a rule to change the graph. A rule checks first, then builds, and ends by
+/// returning replace(), bypass() or fold(), after which its matches may be gone. What the root
+/// wrote keeps its name and type wherever it is still computed, and always if it is a graph output.
+class Rewriter {
+ public:
+  Rewriter(Graph& graph, Node& root, Worklist& worklist)
+      : graph_(graph), root_(root), worklist_(worklist) {}
+
+  Value* constant(Tensor tensor);
+  /// Adds an operator ahead of the root, or its result if the inputs are constants. See
+  /// infer_outputs() for `declared`.
+  Value* add(const Operator& op, const std::vector<Value*>& inputs,
+             std::vector<TensorType> declared = {});
+  Value* reshape(Value* value, const Dims& sizes);
+
+  /// Lets `op` write the root's outputs.
+  Outcome replace(const Operator& op, const std::vector<Value*>& inputs);
+  Outcome replace_with_reshape(Value* value, const Dims& sizes);
+  /// Gives the root's users `value`, which has the same elements as the root's output. Declines,
+  /// with nothing changed, if the types differ or both are needed under their own names.
+  Outcome bypass(Value* value);
+  /// Makes constants of the outputs of the root, which must be foldable.
+  Outcome fold();
+
+  bool has_built() const { return has_built_; }
+
+ private:
+  std::vector<Value*> erase(Node* node);
+  Outcome release(std::vector<Value*> values);
+
+  Graph& graph_;
+  Node& root_;
+  Worklist& worklist_;
+  bool has_built_ = false;
+};
+
+}  // namespace oned
