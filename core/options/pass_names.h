@@ -13,7 +13,8 @@ struct PassName {
 
 std::span<const PassName> pass_names();
 
-/// Whether ONE has a pass of this name that we lack. Asking for one is an error that says so.
+/// ONE's passes that we lack. Asking for one is an error that says so.
+std::span<const std::string_view> missing_one_passes();
 bool is_missing_one_pass(std::string_view name);
 
 }  // namespace oned

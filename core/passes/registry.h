@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/rewrite/pass.h"
+
+namespace oned {
+
+/// Every pass, in the order in which they are tried on a node.
+std::vector<Pass> all_passes();
+
+/// The named passes, and with `automatic` also those of `--auto`, in the order of all_passes().
+/// Fails as bad usage on an unknown name.
+std::vector<Pass> select_passes(std::span<const std::string_view> names, bool automatic = false);
+
+}  // namespace oned
