@@ -1,0 +1,2 @@
+oned_test(quantize_test SOURCES calibration_test.cpp grid_test.cpp quantizer_test.cpp
+          USES oned_quantize oned_test_models)

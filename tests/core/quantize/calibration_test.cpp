@@ -1,0 +1,103 @@
+#include "core/quantize/calibration.h"
+
+#include <limits>
+
+#include "tests/core/quantize/quantize_testing.h"
+#include "tests/support/errors.h"
+#include "tests/support/models.h"
+
+namespace oned {
+namespace {
+
+using Limits = std::numeric_limits<float>;
+using testing::ElementsAre;
+using testing::Pair;
+
+constexpr FloatRange kOneToFive[] = {{-1, 1}, {-2, 2}, {-3, 3}, {-4, 4}, {-5, 5}};
+
+TEST(Percentiles, InterpolateBetweenTheSamplesExtremes) {
+  EXPECT_FLOAT_EQ(Percentiles()(kOneToFive).max, 4.96);
+  EXPECT_FLOAT_EQ(Percentiles()(kOneToFive).min, -4.96);
+  EXPECT_EQ((Percentiles{0, 100})(kOneToFive).max, 5);
+  EXPECT_EQ((Percentiles{0, 100})(kOneToFive).min, -5);
+  EXPECT_EQ((Percentiles{50, 50})({kOneToFive, 1}).max, 1);
+}
+
+TEST(MovingAverage, TakesEachBatchsWidestRange) {
+  EXPECT_FLOAT_EQ((MovingAverage{2, 0.1})(kOneToFive).max, 2.48);
+  EXPECT_FLOAT_EQ((MovingAverage{2, 0.1})(kOneToFive).min, -2.48);
+  EXPECT_EQ(MovingAverage()(kOneToFive).max, 5);
+}
+
+std::vector<std::pair<float, float>> ranges(std::string_view text, const Samples& samples,
+                                            const CalibrationOptions& options = {
+                                                Percentiles{0, 100}}) {
+  Reporter silent;
+  std::vector<std::pair<float, float>> pairs;
+  for (const auto [min, max] :
+       calibrate(parse_model(text), samples, options, reference_only(), silent)) {
+    pairs.emplace_back(min, max);
+  }
+  return pairs;
+}
+
+constexpr std::string_view kSquare = "input x: f32[n] y = MUL(x, x) output y";
+
+TEST(Calibrate, RecordsInputsAndResultsOverSamplesOfAnySize) {
+  EXPECT_THAT(ranges(kSquare, vectors({{-3, 1}, {2, 2, 2}})), ElementsAre(Pair(-3, 2), Pair(1, 9)));
+}
+
+TEST(Calibrate, IgnoresTheLowestFloat) {
+  EXPECT_THAT(ranges("input x: f32[3] output x", vectors({{Limits::lowest(), 1, 2}})),
+              ElementsAre(Pair(1, 2)));
+}
+
+TEST(Calibrate, DoesNotDependOnTheThreadCount) {
+  constexpr std::string_view kText =
+      "input x: f32[1, 9, 9, 8] output RELU(CONV_2D(x, random f32[8, 3, 3, 8]))";
+  const Samples samples = seeded_samples(parse_model(kText), 40);
+  EXPECT_EQ(ranges(kText, samples, {MovingAverage{3, 0.5}, 1}),
+            ranges(kText, samples, {MovingAverage{3, 0.5}, 4}));
+}
+
+TEST(Calibrate, ShowsProgress) {
+  RecordingReporter reporter;
+  calibrate(parse_model(kSquare), vectors({{1}, {2}, {3}}), {.threads = 2}, reference_only(),
+            reporter);
+  EXPECT_EQ(reporter.steps, "1/3 2/3 3/3 ");
+}
+
+TEST(Calibrate, NamesTheFirstSampleAndTensorThatAreNotFinite) {
+  const Samples samples = vectors({{1}, {Limits::quiet_NaN()}, {1e30F}, {1e30F}});
+  EXPECT_THAT([&] { ranges(kSquare, samples, {.threads = 4}); },
+              FailsWith("sample 1: 'x' holds NaN"));
+  EXPECT_THAT([&] { ranges(kSquare, vectors({{1e30F}})); },
+              FailsWith("sample 0: 'y' holds infinity"));
+}
+
+TEST(Calibrate, RefusesSamplesThatDoNotFit) {
+  const auto on = [](const std::vector<std::vector<Tensor>>& samples) {
+    return [=] { ranges("input x: f32[1] output x", samples_of(samples)); };
+  };
+  const Tensor good = Tensor::of<float>({1}, {1});
+  EXPECT_THAT(on({}), FailsWith("has no samples"));
+  EXPECT_THAT(on({{good}, {good, good}}),
+              FailsWith("sample 1: it has 2 tensors, but the model has 1"));
+  EXPECT_THAT(on({{Tensor::of<double>({1}, {1})}}),
+              FailsWith("sample 0: input 0 'x' takes float32[1], but the sample has float64[1]"));
+  EXPECT_THAT(on({{Tensor::of<float>({1, 1}, {1})}}), FailsWith("the sample has float32[1, 1]"));
+}
+
+TEST(RandomSamples, AreSeededAndSpanOnesRange) {
+  constexpr std::string_view kText =
+      "input x: f32[n, 999] input i: i32[2] input b: bool[2] output x";
+  const Samples samples = random_samples(parse_model(kText).main());
+  EXPECT_EQ(samples.names.size(), 3);
+  EXPECT_EQ(samples.read(1)[0].data, samples.read(1)[0].data);
+  EXPECT_NE(samples.read(1)[0].data, samples.read(2)[0].data);
+  EXPECT_THAT(ranges(kText, samples),
+              ElementsAre(Pair(testing::FloatNear(-5, 0.05), testing::FloatNear(5, 0.05))));
+}
+
+}  // namespace
+}  // namespace oned
