@@ -4,3 +4,7 @@ oned_library(oned_formats
           npy.cpp options_table.cpp payloads.cpp tensor_table.cpp
   USES oned_ops
   PRIVATE oned_model_schemas nlohmann_json::nlohmann_json)
+
+# Apart from oned_formats, so that only the programs that calibrate need HDF5.
+find_package(HDF5 REQUIRED COMPONENTS C GLOBAL)
+oned_library(oned_hdf5 SOURCES hdf5_samples.cpp USES oned_ir PRIVATE HDF5::HDF5)

@@ -1,15 +1,18 @@
 find_package(nlohmann_json CONFIG REQUIRED GLOBAL)
 oned_library(oned_pipeline
   SOURCES
+    calibration_data.cpp
     import_step.cpp
     infer_step.cpp
     input_binding.cpp
     inspect_step.cpp
+    optimize_step.cpp
     pack_step.cpp
     profile_step.cpp
+    quantize_step.cpp
     report.cpp
     run_options.cpp
     step.cpp
     step_files.cpp
-  USES oned_formats oned_options oned_runtime
+  USES oned_formats oned_hdf5 oned_options oned_passes oned_quantize oned_runtime
   PRIVATE nlohmann_json::nlohmann_json)

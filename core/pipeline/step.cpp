@@ -6,8 +6,10 @@
 #include "core/pipeline/import_step.h"
 #include "core/pipeline/infer_step.h"
 #include "core/pipeline/inspect_step.h"
+#include "core/pipeline/optimize_step.h"
 #include "core/pipeline/pack_step.h"
 #include "core/pipeline/profile_step.h"
+#include "core/pipeline/quantize_step.h"
 
 namespace oned {
 namespace {
@@ -23,8 +25,10 @@ constexpr Runner kRunners[] = {
     {"import-tflite", run_import_tflite},
     {"infer", run_infer},
     {"inspect", run_inspect},
+    {"optimize", run_optimize},
     {"pack", run_pack},
     {"profile", run_profile},
+    {"quantize", run_quantize},
 };
 // clang-format on
 
