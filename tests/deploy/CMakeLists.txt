@@ -1,0 +1,1 @@
+add_test(NAME deploy.tensors COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tensors_test.sh)
