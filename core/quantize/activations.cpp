@@ -1,6 +1,7 @@
 #include "core/quantize/activations.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/ops/conversion.h"
 #include "core/ops/movement.h"
@@ -32,8 +33,8 @@ void propagate(Parameters& parameters, std::span<Node* const> nodes, const Schem
     if (max_pool_keeps_scale && node->as<MaxPool2D>()) return OutputScale::kOfInput;
     return find_rule(*node)->output_scale(scheme.convention);
   };
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    propagate_backward(parameters, *node, rule_of(*node));
+  for (const Node* node : std::views::reverse(nodes)) {
+    propagate_backward(parameters, node, rule_of(node));
   }
   for (const Node* node : nodes) {
     const OutputScale rule = rule_of(node);
