@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "core/base/file.h"
-#include "tests/server/digests.h"
+#include "tests/server/steps.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
 

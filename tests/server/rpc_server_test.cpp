@@ -9,7 +9,7 @@
 
 #include "proto/oned/v1/daemon.grpc.pb.h"
 #include "proto/oned/v1/protocol.h"
-#include "tests/server/digests.h"
+#include "tests/server/steps.h"
 #include "tests/support/files.h"
 
 namespace oned {
@@ -74,16 +74,6 @@ class Client {
 
 constexpr char kScript[] = "warn careful\ncopy output_path\n";
 
-v1::Step import_step() {
-  v1::Step step;
-  step.set_command("import");
-  v1::Input& input = *step.add_inputs();
-  input.set_option("input_path");
-  input.set_name("/models/net.tflite");
-  input.set_file(digest_of(kScript));
-  return step;
-}
-
 v1::Step inspect_folder_step(const std::string& path) {
   v1::Step step;
   step.set_command("inspect");
@@ -108,7 +98,7 @@ class Service : public testing::Test {
 
 TEST_F(Service, NumbersAJobsEventsFromAcceptanceToOutcome) {
   ASSERT_EQ(client_.upload(kScript, digest_of(kScript)), StatusCode::OK);
-  ASSERT_TRUE(client_.run(import_step()).ok());
+  ASSERT_TRUE(client_.run(import_step(kScript)).ok());
   std::vector<v1::JobEvent::EventCase> kinds;
   for (const v1::JobEvent& event : client_.events) {
     kinds.push_back(event.event_case());
@@ -125,7 +115,7 @@ TEST_F(Service, KnowingADigestDoesNotOpenAnotherUsersBlob) {
   Client other(server_, {1001});
   EXPECT_FALSE(client_.lacks(digest_of(kScript)));
   EXPECT_TRUE(other.lacks(digest_of(kScript)));
-  ASSERT_TRUE(other.run(import_step()).ok());
+  ASSERT_TRUE(other.run(import_step(kScript)).ok());
   EXPECT_THAT(other.events.back().outcome().message(), HasSubstr("does not have the content"));
 }
 
@@ -138,14 +128,14 @@ TEST_F(Service, KeepsNothingOfAFalseOrUnfinishedUpload) {
 
 TEST_F(Service, RefusesMalformedSteps) {
   const auto changed = [](const auto& change) {
-    v1::Step step = import_step();
+    v1::Step step = import_step(kScript);
     change(step);
     return step;
   };
   const std::vector<std::pair<v1::Step, std::string>> cases = {
       {changed([](v1::Step& it) { it.set_command("status"); }), "no step 'status'"},
       {changed([](v1::Step& it) { it.clear_inputs(); }), "--input_path is required"},
-      {changed([](v1::Step& it) { it.MergeFrom(import_step()); }), "only one file"},
+      {changed([](v1::Step& it) { it.MergeFrom(import_step(kScript)); }), "only one file"},
       {changed([](v1::Step& it) { it.mutable_inputs(0)->set_file("../x"); }), "malformed digest"},
       {changed([](v1::Step& it) { (*it.mutable_options())["output_path"] = "x"; }), "no setting"},
       {inspect_folder_step("../outside"), "not a path inside a folder"},
@@ -159,7 +149,8 @@ TEST_F(Service, RefusesMalformedSteps) {
 }
 
 TEST_F(Service, RefusesAClientOfAnotherProtocol) {
-  const grpc::Status status = Client(server_, {1000}, v1::PROTOCOL_CURRENT + 1).run(import_step());
+  const grpc::Status status =
+      Client(server_, {1000}, v1::PROTOCOL_CURRENT + 1).run(import_step(kScript));
   EXPECT_EQ(status.error_code(), StatusCode::FAILED_PRECONDITION);
   EXPECT_THAT(status.error_message(), HasSubstr("use a client of the same version"));
 }

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/base/digest.h"
+#include "proto/oned/v1/daemon.pb.h"
+
+namespace oned {
+
+inline std::string digest_of(std::string_view content) {
+  Sha256 hash;
+  hash.update(content);
+  return hash.finish();
+}
+
+/// A step for the scripted daemon, whose input file holds `script`.
+inline v1::Step import_step(std::string_view script) {
+  v1::Step step;
+  step.set_command("import");
+  v1::Input& input = *step.add_inputs();
+  input.set_option("input_path");
+  input.set_name("/models/net.tflite");
+  input.set_file(digest_of(script));
+  return step;
+}
+
+}  // namespace oned
