@@ -1,9 +1,11 @@
 #include <unordered_set>
 
 #include "core/formats/circle.h"
+#include "core/formats/custom_options.h"
 #include "core/formats/dimension_symbols.h"
 #include "core/formats/options_table.h"
 #include "core/formats/payloads.h"
+#include "core/formats/string_buffer.h"
 #include "core/formats/tensor_table.h"
 #include "core/ir/verifier.h"
 #include "core/ops/registry.h"
@@ -76,9 +78,18 @@ std::vector<ValueInfo> read_tensors(SharedTables& shared, const circle::SubGraph
       attach_elements(value, item(shared.buffers, tensor->buffer(), "buffer"));
       if ((value.data || value.is_variable) && !value.type.shape.has_rank()) value.type.shape = {};
       verify(value.type);
+      if (value.data && value.type.dtype == DType::kString) {
+        require(!value.sparsity, "strings cannot be sparse");
+        value.data = decode_strings(*value.data, value.type.shape);
+      }
     });
   }
   return values;
+}
+
+Bytes custom_options(const SharedTables& shared, const circle::Operator& table) {
+  return read_payload(shared.file, table.custom_options(), table.large_custom_options_offset(),
+                      table.large_custom_options_size());
 }
 
 Operator read_operator(const SharedTables& shared, const circle::Operator& table,
@@ -100,13 +111,15 @@ Operator read_operator(const SharedTables& shared, const circle::Operator& table
   if (const OpDef* def = find_operator(name)) return def->create(attributes(def->options));
   if (builtin == circle::BuiltinOperator::CUSTOM) {
     name = flat::text(code.custom_code());
+    if (const OpDef* def = find_operator(name); def != nullptr && def->custom != Custom::kNo) {
+      return with_context(
+          name, [&] { return read_custom_operator(*def, custom_options(shared, table)); });
+    }
   } else if (name.empty()) {
     name = concat("BUILTIN_", static_cast<int32_t>(builtin));
   }
-  return Opaque{
-      name, static_cast<int32_t>(builtin), std::string(table_name), attributes(table_name),
-      read_payload(shared.file, table.custom_options(), table.large_custom_options_offset(),
-                   table.large_custom_options_size())};
+  return Opaque{name, static_cast<int32_t>(builtin), std::string(table_name),
+                attributes(table_name), custom_options(shared, table)};
 }
 
 class GraphReader {
@@ -174,8 +187,10 @@ class GraphReader {
     }
     for (const int32_t index : flat::values(table.outputs())) outputs.push_back(value(index));
     const circle::OperatorCode& code = *item(shared_.codes, table.opcode_index(), "operator code");
-    NodeEncoding& encoding =
-        graph_.add_node(read_operator(shared_, table, code), inputs, outputs)->encoding;
+    Node& node = *graph_.add_node(read_operator(shared_, table, code), inputs, outputs);
+    NodeEncoding& encoding = node.encoding;
+    if (node.op.def().custom != Custom::kNo)
+      encoding.custom_options = custom_options(shared_, table);
     encoding.version = code.version();
     for (const int32_t index : flat::values(table.intermediates())) {
       encoding.intermediates.push_back(item(tensors_, index, "tensor"));

@@ -2,9 +2,11 @@
 #include <unordered_map>
 
 #include "core/formats/circle.h"
+#include "core/formats/custom_options.h"
 #include "core/formats/dimension_symbols.h"
 #include "core/formats/options_table.h"
 #include "core/formats/payloads.h"
+#include "core/formats/string_buffer.h"
 #include "core/formats/tensor_table.h"
 #include "proto/models/circle_generated.h"
 
@@ -21,6 +23,16 @@ constexpr Payloads::Slots kBufferSlots = {circle::Buffer::VT_DATA, circle::Buffe
 constexpr Payloads::Slots kCustomOptionsSlots = {circle::Operator::VT_CUSTOM_OPTIONS,
                                                  circle::Operator::VT_LARGE_CUSTOM_OPTIONS_OFFSET,
                                                  circle::Operator::VT_LARGE_CUSTOM_OPTIONS_SIZE};
+
+Bytes custom_options_of(const Node& node) {
+  if (const auto* opaque = node.as<Opaque>()) return opaque->custom_options;
+  if (node.op.def().custom == Custom::kNo) return {};
+  const Bytes& original = node.encoding.custom_options;
+  const bool is_current =
+      !original.empty() &&
+      read_custom_operator(node.op.def(), original).attributes() == node.op.attributes();
+  return is_current ? original : write_custom_options(node.op);
+}
 
 /// Lays out a model's FlatBuffer in memory, without the constants' bytes.
 class CircleWriter {
@@ -70,14 +82,17 @@ class CircleWriter {
   uint32_t buffer_of(const ValueInfo& value) {
     if (!value.data || value.data->empty()) return 0;
     uint32_t& index = buffer_indices_[{value.data->data(), value.data->size()}];
-    if (index == 0) index = add_buffer(*value.data);
+    if (index != 0) return index;
+    const bool is_text = value.type.dtype == DType::kString;
+    index = add_buffer(is_text ? encode_strings(value.data->as<std::string_view>()) : *value.data);
     return index;
   }
 
   uint32_t code_index(const Node& node) {
     const auto* opaque = node.as<Opaque>();
     const std::optional<int32_t> code =
-        opaque ? opaque->builtin_code : builtin_code(node.op.name());
+        opaque ? opaque->builtin_code
+               : builtin_code(node.op.def().custom != Custom::kNo ? "CUSTOM" : node.op.name());
     require(code.has_value(), "the schema has no such operator");
     const auto [entry, is_new] = code_indices_.try_emplace(
         {*code, std::string(node.op.name()), node.encoding.version}, codes_.size());
@@ -140,8 +155,7 @@ class CircleWriter {
       table.add_builtin_options(options);
       table.add_builtin_options_type(static_cast<circle::BuiltinOptions>(tag.number));
     }
-    return payloads_.finish_table(table, kCustomOptionsSlots,
-                                  opaque ? opaque->custom_options : Bytes());
+    return payloads_.finish_table(table, kCustomOptionsSlots, custom_options_of(node));
   }
 
   Offset<circle::SubGraph> write_graph(const Graph& graph) {

@@ -32,7 +32,7 @@ constexpr Facts kFacts[] = {
     {DType::kInt32, "int32", "i32", kSigned, 4},
     {DType::kUInt8, "uint8", "u8", kUnsigned, 1},
     {DType::kInt64, "int64", "i64", kSigned, 8},
-    {DType::kString, "bytes", "string", kOther, 0},
+    {DType::kString, "bytes", "string", kOther, sizeof(std::string_view)},
     {DType::kBool, "bool", "bool", kOther, 1},
     {DType::kInt16, "int16", "i16", kSigned, 2},
     {DType::kComplex64, "complex64", "c64", kOther, 8},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <ostream>
 #include <string_view>
@@ -21,6 +22,7 @@ enum class DType : int8_t {
   kInt32 = 2,
   kUInt8 = 3,
   kInt64 = 4,
+  /// In memory each element is a std::string_view, so strings move like any other element.
   kString = 5,
   kBool = 6,
   kInt16 = 7,
@@ -37,6 +39,36 @@ enum class DType : int8_t {
   kBFloat16 = 18,
 };
 
+class TypeSet {
+ public:
+  constexpr TypeSet(std::initializer_list<DType> types) {
+    for (const DType type : types) bits_ |= bit(type);
+  }
+  constexpr bool contains(DType type) const { return (bits_ & bit(type)) != 0; }
+  constexpr TypeSet operator|(TypeSet other) const {
+    other.bits_ |= bits_;
+    return other;
+  }
+  bool operator==(const TypeSet&) const = default;
+
+ private:
+  static constexpr uint64_t bit(DType type) { return uint64_t{1} << (static_cast<int>(type) + 8); }
+  uint64_t bits_ = 0;
+};
+
+constexpr TypeSet kFloat32Only = {DType::kFloat32};
+constexpr TypeSet kQuantizedTypes = {DType::kInt8, DType::kUInt8, DType::kInt16};
+constexpr TypeSet kFloatOrQuantized = kFloat32Only | kQuantizedTypes;
+constexpr TypeSet kIndexTypes = {DType::kInt32, DType::kInt64};
+constexpr TypeSet kIntegerTypes =
+    kQuantizedTypes | kIndexTypes | TypeSet{DType::kUInt16, DType::kUInt32, DType::kUInt64};
+constexpr TypeSet kFloatTypes = {DType::kFloat32, DType::kFloat16, DType::kBFloat16,
+                                 DType::kFloat64};
+/// All whose elements are whole bytes.
+constexpr TypeSet kAnyType =
+    kIntegerTypes | kFloatTypes |
+    TypeSet{DType::kBool, DType::kString, DType::kComplex64, DType::kComplex128, DType::kResource};
+
 /// The type with this number in a circle file, if we have it.
 std::optional<DType> dtype_from_code(int64_t code);
 /// Takes NumPy's names ("float32") and the text form's ("f32").
@@ -47,7 +79,7 @@ std::ostream& operator<<(std::ostream& out, DType type);
 
 /// Bytes per element; 0 where elements are packed or vary in size.
 int64_t element_size(DType type);
-/// Whether the number of elements gives the number of bytes: not so for strings and variants.
+/// Whether the number of elements gives the number of bytes: not so for variants.
 bool has_fixed_size(DType type);
 int64_t byte_size(DType type, int64_t elements);
 
@@ -79,6 +111,7 @@ template <> inline constexpr DType kDTypeOf<uint8_t> = DType::kUInt8;
 template <> inline constexpr DType kDTypeOf<uint16_t> = DType::kUInt16;
 template <> inline constexpr DType kDTypeOf<uint32_t> = DType::kUInt32;
 template <> inline constexpr DType kDTypeOf<uint64_t> = DType::kUInt64;
+template <> inline constexpr DType kDTypeOf<std::string_view> = DType::kString;
 // clang-format on
 
 /// Calls `body(T{})` with the one of `Types` that `type` names.

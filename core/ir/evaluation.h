@@ -8,7 +8,7 @@
 namespace oned {
 
 /// What a reference kernel reads and writes. Shapes are static, the shape rule has passed, and at
-/// least one output has elements.
+/// least one output has elements or the operator has effects.
 class Evaluation {
  public:
   /// One address for each of the node's inputs (null if omitted) and outputs.
@@ -21,11 +21,24 @@ class Evaluation {
   bool has_input(int i) const { return node_.input(i) != nullptr; }
   TensorView input(int i) const;
   MutableTensorView output(int i = 0) const;
+  /// An input that is a variable tensor, to update in place.
+  MutableTensorView variable(int i) const;
+  std::span<const ValueInfo> intermediates() const { return node_.encoding.intermediates; }
+
+  /// Zeroed memory that lasts until the kernel returns. Kernels use it in place of the heap, so
+  /// that a warm run allocates nothing.
+  template <class T>
+  std::span<T> scratch(int64_t count) const {
+    static_assert(std::is_trivially_destructible_v<T>);
+    return {reinterpret_cast<T*>(scratch_bytes(count * sizeof(T))), static_cast<size_t>(count)};
+  }
 
   /// Runs the node's reference kernel, unless there is nothing to write.
   void run();
 
  private:
+  static std::byte* scratch_bytes(size_t size);
+
   const Node& node_;
   std::span<const std::byte* const> inputs_;
   std::span<std::byte* const> outputs_;

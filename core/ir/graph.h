@@ -76,6 +76,8 @@ struct NodeEncoding {
   /// Tensors that only carry quantization parameters, as an integer LSTM has them.
   std::vector<ValueInfo> intermediates;
   std::vector<bool> mutating_variable_inputs;
+  /// A known custom operator's options as the file had them, with the keys that we do not read.
+  Bytes custom_options;
 };
 
 class Node {

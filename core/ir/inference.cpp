@@ -25,14 +25,16 @@ TensorType undeclared(const Operator& op, std::span<Value* const> inputs) {
 }  // namespace
 
 Inferred infer_outputs(const Operator& op, std::span<Value* const> inputs,
-                       std::vector<TensorType> declared) {
+                       std::vector<TensorType> declared, std::span<const ValueInfo> intermediates) {
   const OpDef& def = op.def();
   if (declared.empty() && def.outputs.min > 0) declared.push_back(undeclared(op, inputs));
   check_count(std::ssize(inputs), def.inputs, "inputs");
   check_count(std::ssize(declared), def.outputs, "outputs");
   for (int i = 0; i < def.inputs.min; ++i) require(inputs[i], "input ", i, " is missing");
 
-  Inference io(inputs, std::move(declared));
+  Inference io(inputs, std::move(declared), intermediates);
+  if (io.has_input(def.typed_input) && !op.as<Opaque>())
+    io.supports_types(def.typed_input, def.types);
   const auto is_unranked = [](const Value* in) { return in && !in->shape().has_rank(); };
   if (std::ranges::any_of(inputs, is_unranked) && !op.as<Opaque>()) {
     for (TensorType& output : io.result_.outputs) output.shape = Shape::unranked();
@@ -51,7 +53,7 @@ Inferred infer_outputs(const Node& node) {
     check_count(std::ssize(node.outputs()), node.op.def().outputs, "outputs");
     std::vector<TensorType> declared;
     for (const Value* output : node.outputs()) declared.push_back(output->type);
-    return infer_outputs(node.op, node.inputs(), std::move(declared));
+    return infer_outputs(node.op, node.inputs(), std::move(declared), node.encoding.intermediates);
   });
 }
 
@@ -86,9 +88,8 @@ void Inference::require_same_type(int a, int b) const {
   require(type(a) == type(b), "input ", a, " is ", type(a), ", but input ", b, " is ", type(b));
 }
 
-void Inference::supports_types(int i, std::initializer_list<DType> types) {
-  supported_if(std::ranges::find(types, type(i)) != types.end(), type(i),
-               " is not supported for input ", i);
+void Inference::supports_types(int i, TypeSet types) {
+  supported_if(types.contains(type(i)), type(i), " is not supported for input ", i);
 }
 
 }  // namespace oned

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,7 +19,8 @@ struct Inferred {
 /// tell, such as quantization; leave it empty for one output with nothing declared.
 /// Fails if the operator is invalid.
 Inferred infer_outputs(const Operator& op, std::span<Value* const> inputs,
-                       std::vector<TensorType> declared = {});
+                       std::vector<TensorType> declared = {},
+                       std::span<const ValueInfo> intermediates = {});
 Inferred infer_outputs(const Node& node);
 
 /// What a shape rule reads and writes. Every input has a rank, but sizes may be unknown.
@@ -29,6 +29,8 @@ class Inference {
   int input_count() const { return static_cast<int>(inputs_.size()); }
   int output_count() const { return static_cast<int>(result_.outputs.size()); }
   bool has_input(int i) const { return i < input_count() && inputs_[i] != nullptr; }
+  bool is_variable(int i) const { return has_input(i) && inputs_[i]->is_variable; }
+  std::span<const ValueInfo> intermediates() const { return intermediates_; }
 
   const TensorType& input(int i) const;
   DType type(int i) const { return input(i).dtype; }
@@ -53,14 +55,17 @@ class Inference {
       result_.unsupported = concat<std::decay_t<const Parts>...>(why_not...);
     }
   }
-  void supports_types(int i, std::initializer_list<DType> types);
+  void supports_types(int i, TypeSet types);
 
  private:
-  friend Inferred infer_outputs(const Operator&, std::span<Value* const>, std::vector<TensorType>);
-  Inference(std::span<Value* const> inputs, std::vector<TensorType> declared)
-      : inputs_(inputs), result_{std::move(declared)} {}
+  friend Inferred infer_outputs(const Operator&, std::span<Value* const>, std::vector<TensorType>,
+                                std::span<const ValueInfo>);
+  Inference(std::span<Value* const> inputs, std::vector<TensorType> declared,
+            std::span<const ValueInfo> intermediates)
+      : inputs_(inputs), intermediates_(intermediates), result_{std::move(declared)} {}
 
   std::span<Value* const> inputs_;
+  std::span<const ValueInfo> intermediates_;
   Inferred result_;
 };
 

@@ -21,6 +21,8 @@ enum class OpKind {
   kMovesData,
   /// The output is input 0's bytes under another shape.
   kReshapes,
+  /// The outputs follow from the inputs' shapes, whatever their elements.
+  kReadsShapes,
   /// Has state or effects, or may: it is never folded, merged or removed.
   kStateful,
 };
@@ -34,21 +36,35 @@ struct Arity {
   int max;
 };
 
+/// How a custom operator's attributes are stored.
+enum class Custom {
+  kNo,
+  /// A FlexBuffers map.
+  kMap,
+  /// Its fields in order, as 32-bit integers: a C struct.
+  kWords,
+};
+
 struct OpInfo {
-  /// As in the schema's BuiltinOperator.
+  /// As in the schema's BuiltinOperator, or a custom operator's code.
   std::string_view name;
   /// The schema's options table, if there is one.
   std::string_view options;
   Arity inputs = 1;
   Arity outputs = 1;
   OpKind kind = OpKind::kComputes;
+  /// What the reference kernel takes as input `typed_input`. The shape rule checks the others.
+  TypeSet types = kAnyType;
+  int typed_input = 0;
+  Custom custom = Custom::kNo;
 };
 
 /// All that the rest of the program knows of an operator. Made by define().
 struct OpDef : OpInfo {
   Operator (*create)(const Attributes&);
   void (*collect)(const void* op, Fields&);
-  /// The shape rule, for compiling and running alike.
+  /// The shape rule, for compiling and running alike. Given the elements of every input, it gives
+  /// static shapes: that is how the runtime learns the shapes that depend on data.
   void (*infer)(const void* op, Inference&);
   /// The reference kernel.
   void (*eval)(const void* op, Evaluation&);

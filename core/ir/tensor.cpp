@@ -74,7 +74,35 @@ Tensor Tensor::of_dims(const Dims& values) {
   return of({values.size()}, std::vector<int32_t>(values.begin(), values.end()));
 }
 
+Tensor Tensor::copy_of(const TensorView& view) {
+  if (view.dtype() == DType::kString) return of_strings(view.dims(), view.as<std::string_view>());
+  return {view.type(), Bytes::copy_of(view.span())};
+}
+
+Tensor Tensor::of_strings(const Dims& dims, std::span<const std::string_view> strings) {
+  assert(dims.product() == std::ssize(strings));
+  size_t size = strings.size_bytes();
+  for (const std::string_view text : strings) size += text.size();
+  Buffer buffer(size);
+  char* characters = buffer.as<char>().data() + strings.size_bytes();
+  for (size_t i = 0; i < strings.size(); ++i) {
+    buffer.as<std::string_view>()[i] = {characters, strings[i].size()};
+    characters = std::ranges::copy(strings[i], characters).out;
+  }
+  return {{DType::kString, Shape(dims)}, std::move(buffer).freeze().slice(0, strings.size_bytes())};
+}
+
 Tensor random_tensor(const TensorType& type, Random& random) {
+  if (type.dtype == DType::kString) {
+    constexpr std::string_view kWords[] = {"", "one", "two", "one two", "three"};
+    std::vector<std::string_view> words(type.elements());
+    for (std::string_view& word : words) word = kWords[random.integer(0, std::ssize(kWords) - 1)];
+    return Tensor::of_strings(type.shape.dims(), words);
+  }
+  if (type.dtype == DType::kComplex64 || type.dtype == DType::kComplex128) {
+    const DType part = type.dtype == DType::kComplex64 ? DType::kFloat32 : DType::kFloat64;
+    return {type, random_tensor({part, {type.elements(), 2}}, random).data};
+  }
   if (is_float(type.dtype)) return random_tensor(type, random, -1, 1);
   if (!is_integer(type.dtype)) return random_tensor(type, random, 0, 1);
   if (element_size(type.dtype) > 2) {

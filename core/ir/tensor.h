@@ -109,6 +109,10 @@ struct Tensor {
   /// An int32 vector, as shapes, axes and permutations are stored.
   static Tensor of_dims(const Dims& values);
 
+  /// Owns a copy of the elements, and of the characters of strings.
+  static Tensor copy_of(const TensorView& view);
+  static Tensor of_strings(const Dims& dims, std::span<const std::string_view> strings);
+
   TensorView view() const { return {type, data.span()}; }
 };
 

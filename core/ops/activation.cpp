@@ -37,12 +37,12 @@ static void eval_clamp(const Op&, Evaluation& io) {
   });
 }
 
-constinit const OpDef Relu::def =
-    define<Relu, infer_clamp, eval_clamp>({.name = "RELU", .kind = OpKind::kElementwise});
-constinit const OpDef Relu6::def =
-    define<Relu6, infer_clamp, eval_clamp>({.name = "RELU6", .kind = OpKind::kElementwise});
+constinit const OpDef Relu::def = define<Relu, infer_clamp, eval_clamp>(
+    {.name = "RELU", .kind = OpKind::kElementwise, .types = kFloatOrQuantized});
+constinit const OpDef Relu6::def = define<Relu6, infer_clamp, eval_clamp>(
+    {.name = "RELU6", .kind = OpKind::kElementwise, .types = kFloatOrQuantized});
 constinit const OpDef ReluN1To1::def = define<ReluN1To1, infer_clamp, eval_clamp>(
-    {.name = "RELU_N1_TO_1", .kind = OpKind::kElementwise});
+    {.name = "RELU_N1_TO_1", .kind = OpKind::kElementwise, .types = kFloatOrQuantized});
 
 static void infer(const Softmax&, Inference& io) {
   require(io.shape(0).rank() > 0, "the input is a scalar");
@@ -76,7 +76,7 @@ static void eval(const Softmax& op, Evaluation& io) {
   }
 }
 
-constinit const OpDef Softmax::def =
-    define<Softmax, infer, eval>({.name = "SOFTMAX", .options = "SoftmaxOptions"});
+constinit const OpDef Softmax::def = define<Softmax, infer, eval>(
+    {.name = "SOFTMAX", .options = "SoftmaxOptions", .types = kFloatOrQuantized});
 
 }  // namespace oned

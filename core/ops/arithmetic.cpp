@@ -58,10 +58,18 @@ static void eval_additive(const Op& op, Evaluation& io) {
   });
 }
 
-constinit const OpDef Add::def = define<Add, infer, eval_additive>(
-    {.name = "ADD", .options = "AddOptions", .inputs = 2, .kind = OpKind::kElementwise});
-constinit const OpDef Sub::def = define<Sub, infer, eval_additive>(
-    {.name = "SUB", .options = "SubOptions", .inputs = 2, .kind = OpKind::kElementwise});
+constinit const OpDef Add::def =
+    define<Add, infer, eval_additive>({.name = "ADD",
+                                       .options = "AddOptions",
+                                       .inputs = 2,
+                                       .kind = OpKind::kElementwise,
+                                       .types = kFloatOrQuantized | kIndexTypes});
+constinit const OpDef Sub::def =
+    define<Sub, infer, eval_additive>({.name = "SUB",
+                                       .options = "SubOptions",
+                                       .inputs = 2,
+                                       .kind = OpKind::kElementwise,
+                                       .types = kFloatOrQuantized | kIndexTypes});
 
 static void eval(const Mul& op, Evaluation& io) {
   // In float32, as TFLite has it.
@@ -71,7 +79,11 @@ static void eval(const Mul& op, Evaluation& io) {
           [&](int64_t x, int64_t y) { return to_output(saturate<int32_t>(x * y)); });
 }
 
-constinit const OpDef Mul::def = define<Mul, infer, eval>(
-    {.name = "MUL", .options = "MulOptions", .inputs = 2, .kind = OpKind::kElementwise});
+constinit const OpDef Mul::def =
+    define<Mul, infer, eval>({.name = "MUL",
+                              .options = "MulOptions",
+                              .inputs = 2,
+                              .kind = OpKind::kElementwise,
+                              .types = kFloatOrQuantized | kIndexTypes});
 
 }  // namespace oned

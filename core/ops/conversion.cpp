@@ -18,8 +18,6 @@ static Affine affine_of_run(const TensorType& type, int64_t run) {
 
 static void infer(const Quantize&, Inference& io) {
   const TensorType& output = io.declared(0);
-  io.supports_types(0,
-                    {DType::kFloat32, DType::kInt8, DType::kUInt8, DType::kInt16, DType::kInt32});
   io.supported_if(is_narrow_integer(output.dtype) || output.dtype == DType::kInt32, output.dtype,
                   " output is not supported");
   if (io.type(0) != DType::kFloat32) needs_per_tensor_quantization(io, io.input(0));
@@ -49,8 +47,11 @@ static void eval(const Quantize&, Evaluation& io) {
   });
 }
 
-constinit const OpDef Quantize::def = define<Quantize, infer, eval>(
-    {.name = "QUANTIZE", .options = "QuantizeOptions", .kind = OpKind::kElementwise});
+constinit const OpDef Quantize::def =
+    define<Quantize, infer, eval>({.name = "QUANTIZE",
+                                   .options = "QuantizeOptions",
+                                   .kind = OpKind::kElementwise,
+                                   .types = kFloatOrQuantized | TypeSet{DType::kInt32}});
 
 static void infer(const Dequantize&, Inference& io) {
   io.supported_if(io.input(0).is_quantized() || is_float(io.type(0)), "the input is not quantized");
@@ -68,6 +69,9 @@ static void eval(const Dequantize&, Evaluation& io) {
 }
 
 constinit const OpDef Dequantize::def = define<Dequantize, infer, eval>(
-    {.name = "DEQUANTIZE", .options = "DequantizeOptions", .kind = OpKind::kElementwise});
+    {.name = "DEQUANTIZE",
+     .options = "DequantizeOptions",
+     .kind = OpKind::kElementwise,
+     .types = kIntegerTypes | kFloatTypes | TypeSet{DType::kInt4, DType::kUInt4}});
 
 }  // namespace oned

@@ -48,8 +48,8 @@ static void eval(const Conv2D& op, Evaluation& io) {
   });
 }
 
-constinit const OpDef Conv2D::def =
-    define<Conv2D, infer, eval>({.name = "CONV_2D", .options = "Conv2DOptions", .inputs = {2, 3}});
+constinit const OpDef Conv2D::def = define<Conv2D, infer, eval>(
+    {.name = "CONV_2D", .options = "Conv2DOptions", .inputs = {2, 3}, .types = kFloatOrQuantized});
 
 static void infer(const DepthwiseConv2D& op, Inference& io) {
   const Shape &x = io.shape(0, 4), &w = io.shape(1, 4);
@@ -76,7 +76,10 @@ static void eval(const DepthwiseConv2D& op, Evaluation& io) {
   });
 }
 
-constinit const OpDef DepthwiseConv2D::def = define<DepthwiseConv2D, infer, eval>(
-    {.name = "DEPTHWISE_CONV_2D", .options = "DepthwiseConv2DOptions", .inputs = {2, 3}});
+constinit const OpDef DepthwiseConv2D::def =
+    define<DepthwiseConv2D, infer, eval>({.name = "DEPTHWISE_CONV_2D",
+                                          .options = "DepthwiseConv2DOptions",
+                                          .inputs = {2, 3},
+                                          .types = kFloatOrQuantized});
 
 }  // namespace oned

@@ -34,7 +34,10 @@ static void eval(const FullyConnected& op, Evaluation& io) {
   });
 }
 
-constinit const OpDef FullyConnected::def = define<FullyConnected, infer, eval>(
-    {.name = "FULLY_CONNECTED", .options = "FullyConnectedOptions", .inputs = {2, 3}});
+constinit const OpDef FullyConnected::def =
+    define<FullyConnected, infer, eval>({.name = "FULLY_CONNECTED",
+                                         .options = "FullyConnectedOptions",
+                                         .inputs = {2, 3},
+                                         .types = kFloatOrQuantized});
 
 }  // namespace oned

@@ -57,7 +57,7 @@ void needs_per_tensor_quantization(Inference& io, const TensorType& type) {
 }
 
 void supports_float_or_quantized(Inference& io, int i) {
-  io.supports_types(i, {DType::kFloat32, DType::kInt8, DType::kUInt8, DType::kInt16});
+  io.supports_types(i, kFloatOrQuantized);
   if (!is_narrow_integer(io.type(i))) return;
   needs_per_tensor_quantization(io, io.input(i));
   needs_per_tensor_quantization(io, io.declared(0));

@@ -56,9 +56,9 @@ static void eval(const Op& op, Evaluation& io) {
       io.input(0).dtype(), [&]<class T>(T) { pool<Op, T>(op, io.input(0), io.output()); });
 }
 
-constinit const OpDef AveragePool2D::def =
-    define<AveragePool2D, infer, eval>({.name = "AVERAGE_POOL_2D", .options = "Pool2DOptions"});
-constinit const OpDef MaxPool2D::def =
-    define<MaxPool2D, infer, eval>({.name = "MAX_POOL_2D", .options = "Pool2DOptions"});
+constinit const OpDef AveragePool2D::def = define<AveragePool2D, infer, eval>(
+    {.name = "AVERAGE_POOL_2D", .options = "Pool2DOptions", .types = kFloatOrQuantized});
+constinit const OpDef MaxPool2D::def = define<MaxPool2D, infer, eval>(
+    {.name = "MAX_POOL_2D", .options = "Pool2DOptions", .types = kFloatOrQuantized});
 
 }  // namespace oned

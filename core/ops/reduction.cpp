@@ -70,7 +70,7 @@ static void eval(const Mean&, Evaluation& io) {
   });
 }
 
-constinit const OpDef Mean::def =
-    define<Mean, infer, eval>({.name = "MEAN", .options = "ReducerOptions", .inputs = 2});
+constinit const OpDef Mean::def = define<Mean, infer, eval>(
+    {.name = "MEAN", .options = "ReducerOptions", .inputs = 2, .types = kFloatOrQuantized});
 
 }  // namespace oned

@@ -45,7 +45,6 @@ static void copy_bytes(const Op&, Evaluation& io) {
 }
 
 static void set_reshaped(Inference& io, Shape shape) {
-  io.supported_if(has_fixed_size(io.type(0)), io.type(0), " is not supported");
   io.set_output(0, io.type(0), std::move(shape));
 }
 

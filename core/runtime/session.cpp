@@ -126,7 +126,7 @@ std::vector<Tensor> run_model(const Model& model, std::span<const Tensor> inputs
   Session session(std::make_shared<Program>(model, backends, ProgramOptions{.threads = threads}));
   std::vector<Tensor> outputs;
   for (const TensorView& output : session.run(views_of(inputs))) {
-    outputs.push_back({output.type(), Bytes::copy_of(output.span())});
+    outputs.push_back(Tensor::copy_of(output));
   }
   return outputs;
 }

@@ -53,7 +53,7 @@ std::vector<Tensor> run_variants(const Model& model, const std::vector<Tensor>& 
     executor.set_inputs(views_of(inputs));
     executor.run(0, plan->tasks().size());
     const TensorView output = executor.outputs()[0];
-    results.push_back({output.type(), Bytes::copy_of(output.span())});
+    results.push_back(Tensor::copy_of(output));
   }
   return results;
 }

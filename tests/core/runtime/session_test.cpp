@@ -17,7 +17,7 @@ Backends reference() { return Backends({{"reference", make_reference_backend()}}
 
 std::vector<double> run(Session& session, const std::vector<Tensor>& inputs) {
   const TensorView output = session.run(views_of(inputs))[0];
-  return numbers({output.type(), Bytes::copy_of(output.span())});
+  return numbers(Tensor::copy_of(output));
 }
 
 TEST(Session, PlansAgainWhenADynamicSizeGrowsOrShrinks) {
