@@ -6,29 +6,18 @@ a large model up and back. Needs heaptrack, LiteRT and a release build.
 
 import argparse
 import json
-import os
 import re
 import statistics
-import subprocess
-import tempfile
 import time
 from pathlib import Path
 
-import flatbuffers  # type: ignore[import-untyped]
+import flatbuffers
 import numpy as np
-from ai_edge_litert import schema_py_generated as tflite  # type: ignore[import-untyped]
+from ai_edge_litert import schema_py_generated as tflite
+from own_daemon import ONECC, onecc, own_daemon, run
 
-BUILD = Path(os.environ.get("ONED_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
-ONECC = BUILD.resolve() / "bin/onecc"
 STATUS_RUNS = 200
 HEAPTRACK_UNITS = {"B": 1, "K": 1e3, "M": 1e6, "G": 1e9}
-
-
-def run(*words: str | Path) -> str:
-    result = subprocess.run(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    if result.returncode != 0:
-        raise SystemExit(result.stdout)
-    return result.stdout
 
 
 def seconds(*words: str | Path) -> float:
@@ -67,7 +56,7 @@ def write_model(path: Path, megabytes: int) -> None:
 
 def measure_status() -> None:
     """Starting a program that does nothing shows what this script's own timing adds."""
-    run(ONECC, "status")
+    onecc("status")
     pairs = [(seconds(ONECC, "status"), seconds("true")) for _ in range(STATUS_RUNS)]
     for name, times in zip(["onecc status", "true"], zip(*pairs, strict=True), strict=True):
         print(f"{name}: median {statistics.median(times) * 1e3:.1f} ms, min {min(times) * 1e3:.1f}")
@@ -77,9 +66,9 @@ def measure_import(label: str, model: Path) -> None:
     output = model.with_suffix(".circle")
     record = model.with_name(label)
     start = time.perf_counter()
-    log = run("heaptrack", "-o", record, ONECC, "import", "-V", "-i", model, "-o", output)
+    log = run("heaptrack", "-o", record, ONECC, "import", "-V", "-i", model, "-o", output).stderr
     elapsed = time.perf_counter() - start
-    report = run("heaptrack_print", next(record.parent.glob(f"{label}.*")))
+    report = run("heaptrack_print", next(record.parent.glob(f"{label}.*"))).stdout
     ((peak, unit),) = re.findall(r"peak heap memory consumption: ([\d.]+)([BKMG])", report)
     (uploaded,) = re.findall(r"uploading \d+ of \d+ files \((\d+) bytes\)", log)
     print(
@@ -91,7 +80,7 @@ def measure_import(label: str, model: Path) -> None:
 
 
 def report_daemon_memory() -> None:
-    pid = json.loads(run(ONECC, "status", "--json"))["pid"]
+    pid = json.loads(onecc("status", "--json").stdout)["pid"]
     (kilobytes,) = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
     print(f"daemon, without its workers: {int(kilobytes) * 1024 / 1e6:.0f} MB resident at most")
 
@@ -100,18 +89,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, default=300, help="the model's size")
     megabytes = parser.parse_args().megabytes
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["ONED_STATE_DIR"] = f"{folder}/state"
-        os.environ.pop("ONED_ADDRESS", None)
-        try:
-            measure_status()
-            model = Path(folder, "large.tflite")
-            write_model(model, megabytes)
-            measure_import("first", model)
-            measure_import("second", model)
-            report_daemon_memory()
-        finally:
-            run(ONECC, "shutdown")
+    with own_daemon() as scratch:
+        measure_status()
+        model = scratch / "large.tflite"
+        write_model(model, megabytes)
+        measure_import("first", model)
+        measure_import("second", model)
+        report_daemon_memory()
 
 
 if __name__ == "__main__":

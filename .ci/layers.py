@@ -1,0 +1,63 @@
+"""Checks that each folder includes only the folders below it, as docs/architecture.md has them."""
+
+import re
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+# What each folder uses directly. It may also use what those use.
+USES = {
+    "proto/models": [],
+    "proto/oned": [],
+    "core/base": [],
+    "core/options": ["core/base"],
+    "core/ir": ["core/base"],
+    "core/ops": ["core/ir"],
+    "core/formats": ["core/ops", "proto/models"],
+    "core/rewrite": ["core/ops"],
+    "core/passes": ["core/rewrite"],
+    "core/runtime": ["core/ops"],
+    "core/quantize": ["core/rewrite", "core/runtime"],
+    "core/pipeline": ["core/formats", "core/options", "core/passes", "core/quantize"],
+    "backends/cpu/kernels": [],
+    "backends/cpu": ["backends/cpu/kernels", "core/runtime"],
+    "backends/reference": ["core/runtime"],
+    "backends": ["backends/cpu", "backends/reference"],
+    "server": ["backends", "core/pipeline", "proto/oned"],
+    "client": ["core/options", "proto/oned"],
+}
+
+
+def layer_of(path: Path) -> str | None:
+    return next((str(folder) for folder in path.parents if str(folder) in USES), None)
+
+
+def reachable(layer: str) -> set[str]:
+    return {layer}.union(*map(reachable, USES[layer]))
+
+
+def faults_of(path: Path) -> list[str]:
+    layer = layer_of(path)
+    if layer is None:
+        return [f"{path}: its folder is not in {Path(__file__).name}"]
+    headers = re.findall(r'^#include "(.+)"', (ROOT / path).read_text(), re.MULTILINE)
+    return [
+        f"{path}: {layer} may not include {header}"
+        for header in headers
+        if layer_of(Path(header)) not in reachable(layer)
+    ]
+
+
+def main() -> None:
+    faults = [
+        fault
+        for top in sorted({Path(layer).parts[0] for layer in USES})
+        for path in sorted((ROOT / top).rglob("*"))
+        if path.suffix in (".h", ".cpp")
+        for fault in faults_of(path.relative_to(ROOT))
+    ]
+    sys.exit("\n".join(faults) or 0)
+
+
+if __name__ == "__main__":
+    main()

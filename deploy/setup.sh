@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Installs what the project needs on Debian 12. Run it as root, or as a user who may use sudo.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+build=(ccache cmake flatbuffers-compiler g++ libarchive-dev libboost1.81-dev libflatbuffers-dev
+  libgrpc++-dev libhdf5-dev libprotobuf-dev libspdlog-dev libssl-dev mold ninja-build
+  nlohmann-json3-dev pkg-config protobuf-compiler protobuf-compiler-grpc)
+runtime=(libarchive13 libfmt9 libgrpc++1.51 libhdf5-103-1 libprotobuf32 libspdlog1.10 libssl3)
+
+case ${1-build} in
+  build) packages=("${build[@]}") ;;
+  example) packages=("${build[@]}" dataset-fashion-mnist) ;;
+  tests) packages=("${build[@]}" ca-certificates libgmock-dev libgtest-dev python3-venv) ;;
+  lint) packages=(clang-format-19 clang-tidy-19 git shellcheck) ;;
+  runtime) packages=("${runtime[@]}") ;;
+  *) echo "usage: deploy/setup.sh [build|example|tests|lint|runtime]" >&2 && exit 2 ;;
+esac
+
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
+missing=()
+for package in "${packages[@]}"; do
+  status=$(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) || true
+  [[ $status == installed ]] || missing+=("$package")
+done
+if ((${#missing[@]} > 0)); then
+  as_root apt-get update
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install --yes --no-install-recommends "${missing[@]}"
+fi
+
+# The peers that the tests compare with. The product itself needs no Python.
+if [[ ${1-} == tests ]]; then
+  [[ -x .venv/bin/pip ]] || /usr/bin/python3 -m venv .venv
+  .venv/bin/pip install --quiet --requirement tests/requirements.txt
+fi
