@@ -7,7 +7,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set_property(SOURCE kernels/avx512_vnni.cpp PROPERTY COMPILE_OPTIONS ${avx512} -mavx512vnni)
 endif()
 oned_library(oned_cpu_kernels SOURCES ${kernels})
-target_compile_options(oned_cpu_kernels PRIVATE -Wno-psabi $<$<CONFIG:Release>:-O3>)
+target_compile_options(oned_cpu_kernels PRIVATE -fno-math-errno -Wno-psabi $<$<CONFIG:Release>:-O3>)
 
 oned_library(oned_cpu_backend
   SOURCES band.cpp binary.cpp conversion.cpp cpu_backend.cpp depthwise.cpp dispatch.cpp elements.cpp

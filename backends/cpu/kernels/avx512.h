@@ -33,6 +33,20 @@ struct Avx512 {
     store(to, _mm512_maskz_cvtepi32_epi8(kAll, __m512i(x)));
   }
 
+  static __mmask16 first(int64_t count) { return static_cast<__mmask16>((1U << count) - 1); }
+  static Floats load_first(const float* from, int64_t count) {
+    return _mm512_maskz_loadu_ps(first(count), from);
+  }
+  static Ints load_first(const uint8_t* from, int64_t count) {
+    return Ints(_mm512_maskz_cvtepu8_epi32(kAll, _mm_maskz_loadu_epi8(first(count), from)));
+  }
+  static void store_first(float* to, Floats x, int64_t count) {
+    _mm512_mask_storeu_ps(to, first(count), x);
+  }
+  static void store_first(uint8_t* to, Ints x, int64_t count) {
+    _mm_mask_storeu_epi8(to, first(count), _mm512_maskz_cvtepi32_epi8(kAll, __m512i(x)));
+  }
+
   static Ints dot_i16(Ints sum, Ints a, Ints b) {
     sum += Ints(_mm512_madd_epi16(__m512i(a), __m512i(b)));
     keep_in_register(sum);  // Else all the products are computed first, and spill.

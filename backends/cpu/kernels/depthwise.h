@@ -20,7 +20,7 @@ template <class Isa, class Element>
 }
 
 /// Up to kDepthwisePixels outputs from `first` on. Each input is loaded once per kernel row, and
-/// feeds all the outputs whose window holds it. Needs a whole vector of channels.
+/// feeds all the outputs whose window holds it. Without masks it needs a whole vector of channels.
 template <class Isa, class Element, int kWidth, int kStride, bool kAtEdge>
 [[gnu::noinline]] void depthwise_pixels(const DepthwiseArgs& shared, int64_t first) {
   using Floats = typename Isa::Floats;
@@ -33,7 +33,9 @@ template <class Isa, class Element, int kWidth, int kStride, bool kAtEdge>
   const int64_t first_column = -left, end_column = args.in_width - left;
 
   for (int64_t next = 0; next < args.channels; next += Isa::kLanes) {
-    const int64_t channel = smaller(next, args.channels - Isa::kLanes);  // The last one overlaps.
+    // Without masks, the last vector overlaps the one before.
+    const int64_t channel = kHasMasks<Isa> ? next : smaller(next, args.channels - Isa::kLanes);
+    const int64_t lanes = smaller<int64_t>(args.channels - channel, Isa::kLanes);
     Floats sums[kDepthwisePixels];
 #pragma GCC unroll 8
     for (Floats& sum : sums) sum = load<Floats>(args.bias + channel);
@@ -48,7 +50,7 @@ template <class Isa, class Element, int kWidth, int kStride, bool kAtEdge>
 #pragma GCC unroll 32
       for (int column = 0; column < kColumns; ++column, at += step) {
         if (kAtEdge && (column < first_column || column >= end_column)) continue;
-        Floats x = read(in + at);
+        Floats x = kHasMasks<Isa> ? read.part(in + at, lanes) : read(in + at);
         Isa::keep_in_register(x);
 #pragma GCC unroll 8
         for (int pixel = 0; pixel < kDepthwisePixels; ++pixel) {
@@ -61,7 +63,9 @@ template <class Isa, class Element, int kWidth, int kStride, bool kAtEdge>
 #pragma GCC unroll 8
     for (int pixel = 0; pixel < kDepthwisePixels; ++pixel) {
       if (kAtEdge && pixel >= pixels) break;
-      write(out + pixel * step, finish_depthwise<Isa, Element>(args, sums[pixel], channel));
+      const Floats result = finish_depthwise<Isa, Element>(args, sums[pixel], channel);
+      kHasMasks<Isa> ? write.part(out + pixel * step, result, lanes)
+                     : write(out + pixel * step, result);
     }
   }
 }
@@ -110,7 +114,7 @@ template <class Isa, class Element>
 void depthwise(const DepthwiseArgs& args) {
   const auto is = [&](int64_t width, int64_t stride) {
     return args.kernel_width == width && args.stride == stride && args.dilation == 1 &&
-           args.channels >= Isa::kLanes;
+           (kHasMasks<Isa> || args.channels >= Isa::kLanes);
   };
   if (is(3, 1)) return depthwise_row<Isa, Element, 3, 1>(args);
   if (is(3, 2)) return depthwise_row<Isa, Element, 3, 2>(args);

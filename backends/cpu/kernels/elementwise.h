@@ -20,15 +20,25 @@ void convert(const ConvertArgs& shared) {
   });
 }
 
+template <BinaryOp kOp, class Floats>
+Floats combine_vectors(Floats x, Floats y) {
+  if constexpr (kOp == BinaryOp::kAdd) return x + y;
+  if constexpr (kOp == BinaryOp::kSub) return x - y;
+  if constexpr (kOp == BinaryOp::kMul) return x * y;
+  if constexpr (kOp == BinaryOp::kDiv) return x / y;
+  if constexpr (kOp == BinaryOp::kMax) return x > y ? x : y;
+  if constexpr (kOp == BinaryOp::kMin) return x < y ? x : y;
+  if constexpr (kOp == BinaryOp::kSquaredDifference) return (x - y) * (x - y);
+  if constexpr (kOp == BinaryOp::kPrelu) return x >= 0 ? x : x * y;
+}
+
 template <class Isa, class Element, BinaryOp kOp, bool kRepeatsA, bool kRepeatsB>
 void binary_rows(const BinaryArgs& shared) {
   using Floats = typename Isa::Floats;
   const BinaryArgs args = shared;
   const Reader<Isa, Element> read_a(args.a.decoding), read_b(args.b.decoding);
   const Writer<Isa, Element> write(args.clamp);
-  const auto combine = [](Floats x, Floats y) {
-    return kOp == BinaryOp::kAdd ? x + y : kOp == BinaryOp::kSub ? x - y : x * y;
-  };
+  constexpr auto combine = combine_vectors<kOp, Floats>;
   for (int64_t row = 0; row < args.rows; ++row) {
     const auto* a = reinterpret_cast<const Element*>(args.a.data) + row * args.a.row_stride;
     const auto* b = reinterpret_cast<const Element*>(args.b.data) + row * args.b.row_stride;
@@ -63,6 +73,40 @@ void binary(const BinaryArgs& args) {
       return binary_op<Isa, Element, BinaryOp::kSub>(args);
     case BinaryOp::kMul:
       return binary_op<Isa, Element, BinaryOp::kMul>(args);
+    case BinaryOp::kDiv:
+      return binary_op<Isa, Element, BinaryOp::kDiv>(args);
+    case BinaryOp::kMax:
+      return binary_op<Isa, Element, BinaryOp::kMax>(args);
+    case BinaryOp::kMin:
+      return binary_op<Isa, Element, BinaryOp::kMin>(args);
+    case BinaryOp::kSquaredDifference:
+      return binary_op<Isa, Element, BinaryOp::kSquaredDifference>(args);
+    case BinaryOp::kPrelu:
+      return binary_op<Isa, Element, BinaryOp::kPrelu>(args);
+  }
+}
+
+template <class Isa, class Element>
+void blend(const BlendArgs& shared) {
+  using Floats = typename Isa::Floats;
+  const BlendArgs args = shared;
+  const Reader<Isa, Element> read(args.decoding);
+  const Writer<Isa, Element> write(args.clamp);
+  const auto* top = reinterpret_cast<const Element*>(args.top);
+  const auto* bottom = reinterpret_cast<const Element*>(args.bottom);
+  for (int64_t x = 0; x < args.width; ++x) {
+    const BlendArgs::Column column = args.columns[x];
+    const float down = args.bottom_share, up = 1 - down;
+    const float right = column.right_share, left = 1 - right;
+    auto* out = reinterpret_cast<Element*>(args.out) + x * args.channels;
+    const auto compute = [&](int64_t i, int64_t lanes) __attribute__((always_inline)) {
+      const Floats mix = read(top + column.left + i, lanes) * (up * left) +
+                         read(bottom + column.left + i, lanes) * (down * left) +
+                         read(top + column.right + i, lanes) * (up * right) +
+                         read(bottom + column.right + i, lanes) * (down * right);
+      write(out + i, mix, lanes);
+    };
+    for_each_vector<Isa>(args.channels, compute);
   }
 }
 

@@ -37,6 +37,14 @@ template <class Isa, class Product, int kRows, int kVecs>
   const ptrdiff_t stride = args.out_stride;
   const int64_t last_lanes = args.columns - (kVecs - 1) * kLanes;
   const float *residual = args.residual, *scale = args.scale, *offset = args.offset;
+  if (sizeof(Out) == 1 && scale == nullptr) {
+    auto* raw = reinterpret_cast<int32_t*>(args.out) + first_row * stride;
+#pragma GCC unroll 32
+    for (int i = 0; i < kRows * kVecs; ++i) {
+      store(raw + i / kVecs * stride + i % kVecs * kLanes, sums[i / kVecs][i % kVecs]);
+    }
+    return;
+  }
   Out* out = reinterpret_cast<Out*>(args.out);
   const Writer<Isa, Out> write(args.clamp);
   const auto store_all = [&](int64_t lanes_at_end) __attribute__((always_inline)) {

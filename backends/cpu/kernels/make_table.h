@@ -3,8 +3,9 @@
 #include "backends/cpu/kernels/depthwise.h"
 #include "backends/cpu/kernels/elementwise.h"
 #include "backends/cpu/kernels/gemm.h"
+#include "backends/cpu/kernels/hybrid.h"
+#include "backends/cpu/kernels/normalize.h"
 #include "backends/cpu/kernels/reduce.h"
-#include "backends/cpu/kernels/softmax.h"
 
 namespace oned::cpu {
 namespace {
@@ -15,6 +16,7 @@ constexpr ElementKernels element_kernels() {
           .reduce_window = reduce_window<Isa, Element>,
           .reduce_run = reduce_run<Isa, Element>,
           .binary = binary<Isa, Element>,
+          .blend = blend<Isa, Element>,
           .to_floats = convert<Isa, Element, float>,
           .to_bytes = convert<Isa, Element, uint8_t>};
 }
@@ -29,7 +31,15 @@ constexpr KernelTable make_table(const char* name) {
                     .flip_bytes = flip_bytes<Isa>,
                     .floats = element_kernels<Isa, float>(),
                     .bytes = element_kernels<Isa, uint8_t>(),
-                    .softmax = softmax<Isa>};
+                    .softmax = softmax<Isa>,
+                    .log_softmax = log_softmax<Isa>,
+                    .unary = unary<Isa>,
+                    .normalize_columns = normalize_columns<Isa>,
+                    .lstm_cells = lstm_cells<Isa>,
+                    .dot_rows = dot_rows<Isa>,
+                    .range_of = range_of<Isa>,
+                    .quantize_hybrid = quantize_hybrid<Isa>,
+                    .finish_hybrid = finish_hybrid<Isa>};
   if constexpr (requires { &Isa::dot_u8; }) table.gemm_u8 = gemm_kernels<Isa, ByteProduct<Isa>>();
   return table;
 }

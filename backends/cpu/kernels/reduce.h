@@ -6,22 +6,32 @@ namespace oned::cpu {
 namespace {
 
 template <Reducer kReducer>
-constexpr float kNeutral = kReducer == Reducer::kSum ? 0 : -__builtin_inff();
+constexpr float kNeutral = kReducer == Reducer::kSum   ? 0
+                           : kReducer == Reducer::kMax ? -__builtin_inff()
+                                                       : __builtin_inff();
 
-/// As in the reference kernels, a maximum skips NaN.
-template <class Isa, Reducer kReducer>
-typename Isa::Floats reduce(typename Isa::Floats so_far, typename Isa::Floats x) {
-  return kReducer == Reducer::kSum ? so_far + x : Isa::max(x, so_far);
+/// As in the reference kernels, a maximum or minimum skips NaN.
+template <Reducer kReducer, class T>
+T reduce(T so_far, T x) {
+  if constexpr (kReducer == Reducer::kSum) return so_far + x;
+  if constexpr (kReducer == Reducer::kMax) return x > so_far ? x : so_far;
+  if constexpr (kReducer == Reducer::kMin) return x < so_far ? x : so_far;
 }
 
-template <class Isa, Reducer kReducer>
-float reduce_lanes(typename Isa::Floats vector, int64_t lanes = Isa::kLanes) {
-  float result = kNeutral<kReducer>;
-  for (int64_t lane = 0; lane < lanes; ++lane) {
-    const float x = vector[lane];
-    result = kReducer == Reducer::kSum ? result + x : x > result ? x : result;
+/// Folds halves onto each other.
+template <Reducer kReducer, class Vector>
+[[gnu::always_inline]] inline float reduce_lanes(Vector x) {
+  if constexpr (sizeof x == 16 * sizeof(float)) {
+    return reduce_lanes<kReducer>(
+        reduce<kReducer>(__builtin_shufflevector(x, x, 0, 1, 2, 3, 4, 5, 6, 7),
+                         __builtin_shufflevector(x, x, 8, 9, 10, 11, 12, 13, 14, 15)));
+  } else if constexpr (sizeof x == 8 * sizeof(float)) {
+    return reduce_lanes<kReducer>(reduce<kReducer>(__builtin_shufflevector(x, x, 0, 1, 2, 3),
+                                                   __builtin_shufflevector(x, x, 4, 5, 6, 7)));
+  } else {
+    const Vector pairs = reduce<kReducer>(x, __builtin_shufflevector(x, x, 2, 3, 2, 3));
+    return reduce<kReducer, float>(pairs[0], pairs[1]);
   }
-  return result;
 }
 
 /// `value(index, lanes)` reduced over `count` elements.
@@ -35,11 +45,11 @@ template <class Isa, Reducer kReducer, class Value>
   for_each_vector<Isa>(count, [&](int64_t i, int64_t lanes) __attribute__((always_inline)) {
     const Floats x = value(i, lanes);
     const bool is_whole = lanes == Isa::kLanes;
-    result = reduce<Isa, kReducer>(result, is_whole                                     ? x
-                                           : lane_numbers < static_cast<int32_t>(lanes) ? x
-                                                                                        : neutral);
+    result = reduce<kReducer>(result, is_whole                                     ? x
+                                      : lane_numbers < static_cast<int32_t>(lanes) ? x
+                                                                                   : neutral);
   });
-  return reduce_lanes<Isa, kReducer>(result);
+  return reduce_lanes<kReducer>(result);
 }
 
 template <class Isa, class Element, Reducer kReducer>
@@ -59,9 +69,9 @@ void reduce_windows(const WindowArgs& shared) {
         const Element* first = in + row * args.row_stride + channel;
         Floats part = neutral;
         for (int64_t column = 0; column < args.columns; ++column) {
-          part = reduce<Isa, kReducer>(part, read(first + column * args.column_stride, lanes));
+          part = reduce<kReducer>(part, read(first + column * args.column_stride, lanes));
         }
-        result = reduce<Isa, kReducer>(result, part);
+        result = reduce<kReducer>(result, part);
       }
       write(out + channel, result * args.scale + args.offset, lanes);
     };
@@ -72,7 +82,8 @@ void reduce_windows(const WindowArgs& shared) {
 template <class Isa, class Element>
 void reduce_window(const WindowArgs& args) {
   if (args.reducer == Reducer::kSum) return reduce_windows<Isa, Element, Reducer::kSum>(args);
-  reduce_windows<Isa, Element, Reducer::kMax>(args);
+  if (args.reducer == Reducer::kMax) return reduce_windows<Isa, Element, Reducer::kMax>(args);
+  reduce_windows<Isa, Element, Reducer::kMin>(args);
 }
 
 template <class Isa, class Element>
@@ -82,12 +93,35 @@ void reduce_run(const WindowArgs& args) {
   for (int64_t run = 0; run < args.count; ++run) {
     const auto* in = reinterpret_cast<const Element*>(args.in) + run * args.in_step;
     const auto value = [&](int64_t i, int64_t lanes) { return read(in + i, lanes); };
-    const float result = args.reducer == Reducer::kSum
-                             ? reduce_all<Isa, Reducer::kSum>(args.columns, value)
-                             : reduce_all<Isa, Reducer::kMax>(args.columns, value);
+    const float result =
+        args.reducer == Reducer::kSum   ? reduce_all<Isa, Reducer::kSum>(args.columns, value)
+        : args.reducer == Reducer::kMax ? reduce_all<Isa, Reducer::kMax>(args.columns, value)
+                                        : reduce_all<Isa, Reducer::kMin>(args.columns, value);
     write(reinterpret_cast<Element*>(args.out) + run * args.out_step,
           splat<typename Isa::Floats>(result * args.scale + args.offset), 1);
   }
+}
+
+template <class Isa, int kRows>
+void dot_some_rows(const float* x, const float* rows, int64_t depth, float* out) {
+  const Reader<Isa, float> read;
+  typename Isa::Floats sums[kRows] = {};
+  for_each_vector<Isa>(depth, [&](int64_t i, int64_t lanes) __attribute__((always_inline)) {
+    const auto factor = read(x + i, lanes);
+#pragma GCC unroll 8
+    for (int row = 0; row < kRows; ++row) {
+      sums[row] = Isa::fma(factor, read(rows + row * depth + i, lanes), sums[row]);
+    }
+  });
+#pragma GCC unroll 8
+  for (int row = 0; row < kRows; ++row) out[row] = reduce_lanes<Reducer::kSum>(sums[row]);
+}
+
+template <class Isa>
+void dot_rows(const float* x, const float* rows, int64_t depth, int64_t count, float* out) {
+  int64_t row = 0;
+  for (; row + 8 <= count; row += 8) dot_some_rows<Isa, 8>(x, rows + row * depth, depth, out + row);
+  for (; row < count; ++row) dot_some_rows<Isa, 1>(x, rows + row * depth, depth, out + row);
 }
 
 }  // namespace

@@ -36,7 +36,8 @@ struct GemmArgs {
   /// For each word of depth, the panel's vectors.
   const std::byte* weights;
   /// By column, readable to the end of the last vector. Sums start at `start`: floats or int32.
-  /// Integer sums become `sum * scale + offset`.
+  /// Integer sums become the byte `sum * scale + offset`. If `scale` is null they are stored as
+  /// they are, in whole vectors.
   const void* start;
   const float* scale;
   const float* offset;
@@ -87,7 +88,7 @@ struct DepthwiseArgs {
   Clamp clamp;
 };
 
-enum class Reducer { kSum, kMax };
+enum class Reducer { kSum, kMax, kMin };
 
 /// Reduces a window of `rows` by `columns` pixels, for each of `count` output pixels, and stores
 /// `result * scale + offset`. Strides are in elements.
@@ -109,7 +110,7 @@ struct WindowArgs {
   Clamp clamp;
 };
 
-enum class BinaryOp { kAdd, kSub, kMul };
+enum class BinaryOp { kAdd, kSub, kMul, kDiv, kMax, kMin, kSquaredDifference, kPrelu };
 
 /// `rows` runs of `columns` results, stored densely. Bytes give `(a * a.scale) op (b * b.scale) +
 /// offset`. The output may be an operand that is laid out like it.
@@ -143,6 +144,89 @@ struct ConvertArgs {
   Clamp clamp;
 };
 
+enum class UnaryOp {
+  kAbs,
+  kElu,
+  kExp,
+  kGelu,
+  kGeluByTanh,
+  kHardSwish,
+  kLeakyRelu,
+  kLogistic,
+  kNeg,
+  kRsqrt,
+  kSqrt,
+  kSquare,
+  kTanh
+};
+
+/// `out` may be `in`.
+struct UnaryArgs {
+  UnaryOp op;
+  const float* in;
+  float* out;
+  int64_t count;
+  /// A leaky ReLU's.
+  float slope;
+};
+
+/// One output row of a bilinear resize, from the input rows above and below it.
+struct BlendArgs {
+  struct Column {
+    /// In elements.
+    ptrdiff_t left;
+    ptrdiff_t right;
+    float right_share;
+  };
+  const std::byte* top;
+  const std::byte* bottom;
+  float bottom_share;
+  const Column* columns;
+  int64_t width;
+  int64_t channels;
+  std::byte* out;
+  Decoding decoding;
+  Clamp clamp;
+};
+
+/// Normalizes each of the first `channels` columns of [rows, stride] to `beta` and `gamma` as its
+/// mean and deviation. `out` may be `in`.
+struct ColumnNormArgs {
+  const float* in;
+  float* out;
+  int64_t rows;
+  ptrdiff_t stride;
+  int64_t channels;
+  const float* gamma;
+  const float* beta;
+  float epsilon;
+  Clamp clamp;
+};
+
+/// One step of an LSTM's cells, from each gate's sums before its activation.
+struct LstmArgs {
+  /// The input, forget, cell and output gates, one after another.
+  const float* gates;
+  int64_t units;
+  float* cell;
+  float* hidden;
+  Clamp cell_clip;
+};
+
+/// One row of a hybrid layer: `(sum - input_zero * weight_sum) * input_scale * scale + bias`. All
+/// but `out` are readable for a whole vector.
+struct HybridArgs {
+  const int32_t* sums;
+  const int32_t* weight_sums;
+  int32_t input_zero;
+  float input_scale;
+  const float* scale;
+  const float* bias;
+  float* out;
+  int64_t columns;
+  Clamp clamp;
+};
+
 /// The kernels that exist for both element types.
 struct ElementKernels {
   void (*depthwise)(const DepthwiseArgs&);
@@ -150,6 +234,7 @@ struct ElementKernels {
   /// For windows of one row and one channel, whose elements are consecutive.
   void (*reduce_run)(const WindowArgs&);
   void (*binary)(const BinaryArgs&);
+  void (*blend)(const BlendArgs&);
   void (*to_floats)(const ConvertArgs&);
   void (*to_bytes)(const ConvertArgs&);
 };
@@ -170,6 +255,17 @@ struct KernelTable {
   ElementKernels bytes;
   /// Over one row, which may be overwritten.
   void (*softmax)(const float* in, float* out, int64_t count, float beta);
+  void (*log_softmax)(const float* in, float* out, int64_t count);
+  void (*unary)(const UnaryArgs&);
+  void (*normalize_columns)(const ColumnNormArgs&);
+  void (*lstm_cells)(const LstmArgs&);
+  /// `out[i]` is the dot product of `x` and row i of [count, depth].
+  void (*dot_rows)(const float* x, const float* rows, int64_t depth, int64_t count, float* out);
+  /// The least and the greatest of zero and the elements, NaN aside.
+  Clamp (*range_of)(const float* in, int64_t count);
+  /// Floats to bytes as to_bytes() has it, but rounding halves away from zero, and then flipped.
+  void (*quantize_hybrid)(const ConvertArgs&);
+  void (*finish_hybrid)(const HybridArgs&);
 };
 
 extern const KernelTable kPortable;

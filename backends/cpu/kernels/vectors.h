@@ -9,6 +9,7 @@
 //   fma(a, b, sum)                fused if the CPU can
 //   min(a, b), max(a, b)          b if either is NaN
 //   load_bytes, store_bytes       a byte per lane: zero-extended, and the low byte
+//   load_first, store_first       if present, the same for the first lanes alone, and for floats
 //   dot_i16(sum, a, b)            adds each lane's two products; dot_u8, if present, its four
 //   keep_in_register(x)           stops the compiler from loading x again for each of its uses
 //
@@ -57,6 +58,9 @@ template <size_t kPiece>
   }
 }
 
+template <class Isa>
+constexpr bool kHasMasks = requires(const float* from) { Isa::load_first(from, 1); };
+
 /// Loads floats or quantized bytes as floats.
 template <class Isa, class Element>
 class Reader {
@@ -77,12 +81,23 @@ class Reader {
     }
   }
 
-  /// The first `count` lanes. The others hold some finite number.
+  /// The first `count` lanes. The others hold zero, as stored.
   [[gnu::always_inline]] Floats operator()(const Element* from, int64_t count) const {
     if (count >= Isa::kLanes) return (*this)(from);
-    Element padded[Isa::kLanes] = {};
-    copy_short<sizeof padded / 2>(padded, from, count * sizeof(Element));
-    return (*this)(padded);
+    return part(from, count);
+  }
+
+  /// The same for at most a vector. With masks it costs little more than a whole one.
+  [[gnu::always_inline]] Floats part(const Element* from, int64_t count) const {
+    if constexpr (!kHasMasks<Isa>) {
+      Element padded[Isa::kLanes] = {};
+      copy_short<sizeof padded / 2>(padded, from, count * sizeof(Element));
+      return (*this)(padded);
+    } else if constexpr (sizeof(Element) == 1) {
+      return bits_as<Floats>(Isa::load_first(from, count) ^ bits_) - zero_;
+    } else {
+      return Isa::load_first(from, count);
+    }
   }
 
   Floats repeat(const Element* from) const {
@@ -107,26 +122,44 @@ class Writer {
   explicit Writer(Clamp clamp) : min_(splat<Floats>(clamp.min)), max_(splat<Floats>(clamp.max)) {}
 
   void operator()(Element* to, Floats value) const {
-    const Floats clamped = Isa::min(max_, Isa::max(min_, value));
     if constexpr (sizeof(Element) == 1) {
-      // Adding 1.5 * 2^23 rounds, and leaves the integer in the low bits, whatever its sign.
-      Isa::store_bytes(to, bits_as<typename Isa::Ints>(clamped + 0x1.8p23F));
+      Isa::store_bytes(to, encode(value));
     } else {
-      store(to, clamped);
+      store(to, encode(value));
     }
   }
 
   [[gnu::always_inline]] void operator()(Element* to, Floats value, int64_t count) const {
     if (count >= Isa::kLanes) return (*this)(to, value);
-    Element padded[Isa::kLanes];
-    (*this)(padded, value);
-    copy_short<sizeof padded / 2>(to, padded, count * sizeof(Element));
+    part(to, value, count);
+  }
+
+  [[gnu::always_inline]] void part(Element* to, Floats value, int64_t count) const {
+    if constexpr (kHasMasks<Isa>) {
+      Isa::store_first(to, encode(value), count);
+    } else {
+      Element padded[Isa::kLanes];
+      (*this)(padded, value);
+      copy_short<sizeof padded / 2>(to, padded, count * sizeof(Element));
+    }
   }
 
  private:
+  auto encode(Floats value) const {
+    const Floats clamped = Isa::min(max_, Isa::max(min_, value));
+    if constexpr (sizeof(Element) == 1) {
+      // Adding 1.5 * 2^23 rounds, and leaves the integer in the low bits, whatever its sign.
+      return bits_as<typename Isa::Ints>(clamped + 0x1.8p23F);
+    } else {
+      return clamped;
+    }
+  }
+
   Floats min_;
   Floats max_;
 };
+
+constexpr Clamp kUnclamped = {-__builtin_inff(), __builtin_inff()};
 
 /// Calls `body(index, lanes)` for each vector of `count` elements. All but the last are whole.
 template <class Isa, class Body>

@@ -58,6 +58,18 @@ Ints dot(Ints sum, Ints a, Ints b) {
   });
 }
 
+template <class Vector, class Lane>
+Vector load(uint32_t mask, const void* from) {
+  return each<Vector, Lane>([&](unsigned i) { return static_cast<const Lane*>(from)[i]; }, mask);
+}
+
+template <class Lane, class Vector>
+void store(void* to, uint32_t mask, Vector x) {
+  for (unsigned i = 0; i < sizeof(Vector) / sizeof(Lane); ++i) {
+    if ((mask >> i & 1) != 0) static_cast<Lane*>(to)[i] = lane<Lane>(x, i);
+  }
+}
+
 }  // namespace stand_in
 
 inline __m256 _mm256_fmadd_ps(__m256 a, __m256 b, __m256 c) { return stand_in::fma(a, b, c); }
@@ -104,4 +116,16 @@ inline __m512i _mm512_maskz_cvtepu8_epi32(__mmask16 k, __m128i a) {
 inline __m128i _mm512_maskz_cvtepi32_epi8(__mmask16 k, __m512i a) {
   return stand_in::each<__m128i, uint8_t>([&](unsigned i) { return stand_in::lane<int32_t>(a, i); },
                                           k);
+}
+inline __m512 _mm512_maskz_loadu_ps(__mmask16 k, const void* from) {
+  return stand_in::load<__m512, float>(k, from);
+}
+inline __m128i _mm_maskz_loadu_epi8(__mmask16 k, const void* from) {
+  return stand_in::load<__m128i, uint8_t>(k, from);
+}
+inline void _mm512_mask_storeu_ps(void* to, __mmask16 k, __m512 a) {
+  stand_in::store<float>(to, k, a);
+}
+inline void _mm_mask_storeu_epi8(void* to, __mmask16 k, __m128i a) {
+  stand_in::store<uint8_t>(to, k, a);
 }

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "backends/cpu/kernels/activations.h"
+#include "backends/cpu/kernels/reduce.h"
+
+namespace oned::cpu {
+namespace {
+
+template <class Isa>
+void softmax(const float* in, float* out, int64_t count, float beta) {
+  const Reader<Isa, float> read;
+  const Writer<Isa, float> write({0, 1});
+  const float largest = reduce_all<Isa, Reducer::kMax>(
+      count, [&](int64_t i, int64_t lanes) { return read(in + i, lanes); });
+  const float sum = reduce_all<Isa, Reducer::kSum>(count, [&](int64_t i, int64_t lanes) {
+    const auto power = Math<Isa>::exp_of_negative((read(in + i, lanes) - largest) * beta);
+    write(out + i, power, lanes);
+    return power;
+  });
+  const float share = 1 / sum;
+  for_each_vector<Isa>(count, [&](int64_t i, int64_t lanes) {
+    write(out + i, read(out + i, lanes) * share, lanes);
+  });
+}
+
+template <class Isa>
+void log_softmax(const float* in, float* out, int64_t count) {
+  const Reader<Isa, float> read;
+  const Writer<Isa, float> write(kUnclamped);
+  const float largest = reduce_all<Isa, Reducer::kMax>(
+      count, [&](int64_t i, int64_t lanes) { return read(in + i, lanes); });
+  const float sum = reduce_all<Isa, Reducer::kSum>(count, [&](int64_t i, int64_t lanes) {
+    return Math<Isa>::exp_of_negative(read(in + i, lanes) - largest);
+  });
+  const float log_sum = __builtin_logf(sum);
+  for_each_vector<Isa>(count, [&](int64_t i, int64_t lanes) {
+    write(out + i, read(in + i, lanes) - largest - log_sum, lanes);
+  });
+}
+
+/// The mean of `term(row)`, summed in blocks: a long sum of floats loses too much.
+template <class Floats, class Term>
+[[gnu::always_inline]] inline Floats mean_of_rows(int64_t rows, const Term& term) {
+  constexpr int64_t kBlock = 128;
+  Floats total = {};
+  for (int64_t first = 0; first < rows; first += kBlock) {
+    Floats part = {};
+    for (int64_t row = first; row < smaller(first + kBlock, rows); ++row) part += term(row);
+    total += part;
+  }
+  return total / static_cast<float>(rows);
+}
+
+template <class Isa>
+[[gnu::flatten]] void normalize_columns(const ColumnNormArgs& shared) {
+  using Floats = typename Isa::Floats;
+  const ColumnNormArgs args = shared;  // Else each store might change it.
+  const Reader<Isa, float> read;
+  const Writer<Isa, float> write(args.clamp);
+  for_each_vector<Isa>(args.channels, [&](int64_t i, int64_t lanes) {
+    const auto x = [&](int64_t row) { return read(args.in + row * args.stride + i, lanes); };
+    const Floats mean = mean_of_rows<Floats>(args.rows, x);
+    const Floats variance = mean_of_rows<Floats>(
+        args.rows, [&](int64_t row) { return (x(row) - mean) * (x(row) - mean); });
+    const Floats factor = read(args.gamma + i, lanes) / Math<Isa>::sqrt(variance + args.epsilon);
+    const Floats beta = read(args.beta + i, lanes);
+    for (int64_t row = 0; row < args.rows; ++row) {
+      write(args.out + row * args.stride + i, Isa::fma(x(row) - mean, factor, beta), lanes);
+    }
+  });
+}
+
+}  // namespace
+}  // namespace oned::cpu
