@@ -3,8 +3,8 @@
 #include <bitset>
 #include <utility>
 
-#include "core/ir/evaluation.h"
 #include "core/ops/integer_math.h"
+#include "core/ops/operands.h"
 #include "core/ops/strided_offset.h"
 
 namespace oned {
@@ -21,33 +21,8 @@ Dims to_permutation(const TensorView& axes, int rank) {
   return permutation;
 }
 
-bool same_scale(const TensorType& a, const TensorType& b) {
-  return !a.is_quantized() || !b.is_quantized() || a.quantization == b.quantization;
-}
-
-static void supports_copying(Inference& io, int i) {
-  io.supported_if(element_size(io.type(i)) > 0, io.type(i), " is not supported");
-}
-
 static void supports_rescaling(Inference& io, int i) {
-  supports_copying(io, i);
   if (!same_scale(io.input(i), io.declared(0))) supports_float_or_quantized(io, i);
-}
-
-/// Copies `count` consecutive elements, rescaling them if need be.
-static void copy_run(const TensorView& from, int64_t source, const MutableTensorView& to,
-                     int64_t target, int64_t count) {
-  if (same_scale(from.type(), to.type())) {
-    const int64_t size = from.element_size();
-    std::copy_n(from.bytes() + source * size, count * size, to.bytes() + target * size);
-    return;
-  }
-  visit_narrow_integer(from.dtype(), [&]<class T>(T) {
-    for (int64_t i = 0; i < count; ++i) {
-      to.as<T>()[target + i] =
-          saturate<T>(rescale(from.as<T>()[source + i], from.affine(), to.affine()));
-    }
-  });
 }
 
 static void infer(const Transpose&, Inference& io) {
@@ -57,7 +32,6 @@ static void infer(const Transpose&, Inference& io) {
     const Dims permutation = to_permutation(*io.constant(1), input.rank());
     for (int axis = 0; axis < input.rank(); ++axis) output[axis] = input[permutation[axis]];
   }
-  supports_copying(io, 0);
   io.set_output(0, io.type(0), std::move(output));
 }
 
@@ -68,16 +42,15 @@ static void eval(const Transpose&, Evaluation& io) {
   for (const int64_t axis : to_permutation(io.input(1), input.rank())) {
     strides.push_back(dense[axis]);
   }
-  StridedOffset source(io.output().dims(), strides);
-  const int64_t size = input.element_size();
-  std::byte* out = io.output().bytes();
-  for (int64_t i = 0, count = input.elements(); i < count; ++i) {
-    out = std::copy_n(input.bytes() + source.next() * size, size, out);
-  }
+  read_box({input, io.output()}, {io.output().dims(), strides});
 }
 
-constinit const OpDef Transpose::def = define<Transpose, infer, eval>(
-    {.name = "TRANSPOSE", .options = "TransposeOptions", .inputs = 2, .kind = OpKind::kMovesData});
+constinit const OpDef Transpose::def =
+    define<Transpose, infer, eval>({.name = "TRANSPOSE",
+                                    .options = "TransposeOptions",
+                                    .inputs = 2,
+                                    .kind = OpKind::kMovesData,
+                                    .types = kMovableTypes});
 
 static void infer(const Concatenation& op, Inference& io) {
   Shape output = io.shape(0);
@@ -99,18 +72,21 @@ static void infer(const Concatenation& op, Inference& io) {
   io.set_output(0, io.type(0), std::move(output));
 }
 
-static void eval(const Concatenation& op, Evaluation& io) {
-  const MutableTensorView output = io.output();
-  const auto [outer, length, inner] = split_at(output.dims(), op.axis);
+/// Lays the inputs one after another along an axis of the output.
+static void copy_side_by_side(const Evaluation& io, int64_t axis) {
+  const auto [outer, length, inner] = split_at(io.output().dims(), axis);
   int64_t start = 0;
   for (int i = 0; i < io.input_count(); ++i) {
-    const TensorView part = io.input(i);
-    const int64_t run = part.elements() / outer;
-    for (int64_t row = 0; row < outer; ++row) {
-      copy_run(part, row * run, output, row * length * inner + start, run);
-    }
+    const int64_t run = io.input(i).elements() / outer;
+    write_box(ElementCopier::rescaling(io.input(i), io.output()),
+              {{outer, run}, {length * inner, 1}, start});
     start += run;
   }
+}
+
+static void eval(const Concatenation& op, Evaluation& io) {
+  const MutableTensorView output = io.output();
+  copy_side_by_side(io, op.axis);
   if (op.activation == Activation::kNone) return;
   if (output.dtype() == DType::kFloat32) {
     for (float& x : output.as<float>()) x = activate(op.activation, x);
@@ -122,13 +98,35 @@ static void eval(const Concatenation& op, Evaluation& io) {
   });
 }
 
-constinit const OpDef Concatenation::def = define<Concatenation, infer, eval>(
-    {.name = "CONCATENATION", .options = "ConcatenationOptions", .inputs = {1, Arity::kMany}});
+constinit const OpDef Concatenation::def =
+    define<Concatenation, infer, eval>({.name = "CONCATENATION",
+                                        .options = "ConcatenationOptions",
+                                        .inputs = {1, Arity::kMany},
+                                        .types = kMovableTypes});
 
-static void infer(const Pad&, Inference& io) {
+static void infer(const Pack& op, Inference& io) {
+  require(op.values_count == io.input_count(), "values_count is ", op.values_count, ", but it has ",
+          io.input_count(), " inputs");
+  Shape part = io.shape(0);
+  for (int i = 0; i < io.input_count(); ++i) {
+    io.require_same_type(0, i);
+    supports_rescaling(io, i);
+    part = unify(part, io.shape(i));
+  }
+  const int axis = normalize_axis(op.axis, part.rank() + 1);
+  io.set_output(0, io.type(0), with_axis(part, axis, op.values_count));
+}
+
+static void eval(const Pack& op, Evaluation& io) { copy_side_by_side(io, op.axis); }
+
+constinit const OpDef Pack::def = define<Pack, infer, eval>({.name = "PACK",
+                                                             .options = "PackOptions",
+                                                             .inputs = {1, Arity::kMany},
+                                                             .types = kMovableTypes});
+
+static void set_padded(Inference& io) {
   const Shape& input = io.shape(0);
-  require(is_integer(io.type(1)) && !io.shape(1).conflicts_with({input.rank(), 2}), "paddings ",
-          io.input(1), " do not fit input ", input);
+  require_integers(io, 1, {input.rank(), 2});
   Shape output = Shape::unknown(input.rank());
   if (const std::optional<TensorView> paddings = io.constant(1)) {
     for (int axis = 0; axis < input.rank(); ++axis) {
@@ -138,34 +136,66 @@ static void infer(const Pad&, Inference& io) {
       output[axis] = input[axis] + before + after;
     }
   }
-  supports_rescaling(io, 0);
-  if (io.declared(0).is_quantized()) supports_float_or_quantized(io, 0);
   io.set_output(0, io.type(0), std::move(output));
 }
 
-static void eval(const Pad&, Evaluation& io) {
-  const TensorView input = io.input(0);
+template <class Op>
+static void infer_padding(const Op&, Inference& io) {
+  supports_rescaling(io, 0);
+  if (io.has_input(2)) {
+    io.require_same_type(0, 2);
+    require_one_element(io, 2);
+    supports_rescaling(io, 2);
+  }
+  set_padded(io);
+}
+
+template <class Op>
+static void pad(const Op&, Evaluation& io) {
   const MutableTensorView output = io.output();
-  std::ranges::fill(output.span(), std::byte{0});
-  if (output.type().is_quantized()) {
-    visit_narrow_integer(output.dtype(), [&]<class T>(T) {
-      std::ranges::fill(output.as<T>(), static_cast<T>(output.affine().zero_point));
-    });
+  io.has_input(2) ? fill_with(output, io.input(2)) : fill_with_zero(output);
+  StridedBox inside{io.input(0).dims(), output.dims().strides()};
+  for (int axis = 0; axis < inside.dims.size(); ++axis) {
+    inside.start += integer_at(io.input(1), 2 * axis) * inside.strides[axis];
   }
-  const Dims dims = input.dims(), strides = output.dims().strides();
-  int64_t corner = 0;
-  for (int axis = 0; axis < dims.size(); ++axis) {
-    corner += integer_at(io.input(1), 2 * axis) * strides[axis];
-  }
-  const int leading = std::max(dims.size() - 1, 0);
-  const int64_t run = dims.from(leading).product(), elements = input.elements();
-  StridedOffset target(dims.first(leading), strides, corner);
-  for (int64_t source = 0; source < elements; source += run) {
-    copy_run(input, source, output, target.next(), run);
+  write_box(ElementCopier::rescaling(io.input(0), output), inside);
+}
+
+constinit const OpDef Pad::def = define<Pad, infer_padding, pad>(
+    {.name = "PAD", .options = "PadOptions", .inputs = 2, .kind = OpKind::kMovesData});
+
+constinit const OpDef PadV2::def = define<PadV2, infer_padding, pad>(
+    {.name = "PADV2", .options = "PadV2Options", .inputs = {2, 3}, .kind = OpKind::kMovesData});
+
+std::span<const std::string_view> enumerator_names(MirrorMode) {
+  static constexpr std::string_view kNames[] = {"REFLECT", "SYMMETRIC"};
+  return kNames;
+}
+
+static void infer(const MirrorPad& op, Inference& io) {
+  set_padded(io);
+  const std::optional<TensorView> paddings = io.constant(1);
+  for (int i = 0; paddings && i < paddings->elements(); ++i) {
+    const int64_t padding = integer_at(*paddings, i);
+    const Dim& length = io.shape(0)[i / 2];
+    require(padding == 0 || !length.is_known() ||
+                padding <= length.value() - (op.mode == MirrorMode::kReflect),
+            "an axis of ", length, " is too short to mirror ", padding, " elements");
   }
 }
 
-constinit const OpDef Pad::def =
-    define<Pad, infer, eval>({.name = "PAD", .options = "PadOptions", .inputs = 2});
+static void eval(const MirrorPad& op, Evaluation& io) {
+  const Dims dims = io.input(0).dims();
+  const TensorView paddings = io.input(1);
+  const int64_t repeats = op.mode == MirrorMode::kSymmetric;
+  copy_remapped(io, [&](int axis, int64_t index) {
+    const int64_t position = index - integer_at(paddings, 2 * axis), last = dims[axis] - 1;
+    if (position < 0) return -position - repeats;
+    return position > last ? 2 * last - position + repeats : position;
+  });
+}
+
+constinit const OpDef MirrorPad::def = define<MirrorPad, infer, eval>(
+    {.name = "MIRROR_PAD", .options = "MirrorPadOptions", .inputs = 2, .kind = OpKind::kMovesData});
 
 }  // namespace oned

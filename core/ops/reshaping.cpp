@@ -2,8 +2,8 @@
 
 #include <bitset>
 
-#include "core/ir/evaluation.h"
-#include "core/ir/inference.h"
+#include "core/ops/copying.h"
+#include "core/ops/operands.h"
 
 namespace oned {
 
@@ -58,13 +58,15 @@ static void infer(const Reshape& op, Inference& io) {
   if (const std::optional<Dims> sizes = io.constant_dims(1)) {
     return set_reshaped(io, reshaped(io.shape(0), *sizes));
   }
-  const int64_t rank = io.shape(1)[0].value_or(-1);
-  require(rank <= kMaxRank, "rank ", rank, " is past the limit of ", kMaxRank);
-  set_reshaped(io, rank < 0 ? Shape::unranked() : Shape::unknown(static_cast<int>(rank)));
+  set_reshaped(io, listed_shape(io, 1));
 }
 
-constinit const OpDef Reshape::def = define<Reshape, infer, copy_bytes>(
-    {.name = "RESHAPE", .options = "ReshapeOptions", .inputs = {1, 2}, .kind = OpKind::kReshapes});
+constinit const OpDef Reshape::def =
+    define<Reshape, infer, copy_bytes>({.name = "RESHAPE",
+                                        .options = "ReshapeOptions",
+                                        .inputs = {1, 2},
+                                        .kind = OpKind::kReshapes,
+                                        .types = kMovableTypes});
 
 static void infer(const Squeeze& op, Inference& io) {
   const Shape& input = io.shape(0);
@@ -80,7 +82,46 @@ static void infer(const Squeeze& op, Inference& io) {
   set_reshaped(io, std::move(output));
 }
 
-constinit const OpDef Squeeze::def = define<Squeeze, infer, copy_bytes>(
-    {.name = "SQUEEZE", .options = "SqueezeOptions", .kind = OpKind::kReshapes});
+constinit const OpDef Squeeze::def =
+    define<Squeeze, infer, copy_bytes>({.name = "SQUEEZE",
+                                        .options = "SqueezeOptions",
+                                        .kind = OpKind::kReshapes,
+                                        .types = kMovableTypes});
+
+static void infer(const ExpandDims&, Inference& io) {
+  const int rank = io.shape(0).rank() + 1;
+  const std::optional<int64_t> axis = constant_integer(io, 1);
+  set_reshaped(
+      io, axis ? with_axis(io.shape(0), normalize_axis(*axis, rank), 1) : Shape::unknown(rank));
+}
+
+constinit const OpDef ExpandDims::def =
+    define<ExpandDims, infer, copy_bytes>({.name = "EXPAND_DIMS",
+                                           .options = "ExpandDimsOptions",
+                                           .inputs = 2,
+                                           .kind = OpKind::kReshapes,
+                                           .types = kMovableTypes});
+
+constexpr TypeSet kPlainNumbers =
+    kIntegerTypes | kFloatTypes | TypeSet{DType::kComplex64, DType::kComplex128};
+
+static void infer(const Bitcast&, Inference& io) {
+  const DType type = io.declared(0).dtype;
+  const bool is_plain = kPlainNumbers.contains(type) && kPlainNumbers.contains(io.type(0));
+  io.supported_if(is_plain, type, " output is not supported");
+  if (!is_plain) return io.set_output(0, type, Shape::unranked());
+  const int64_t from = element_size(io.type(0)), to = element_size(type);
+  Shape shape = io.shape(0);
+  if (from > to) shape.push_back(from / to);
+  if (from < to) {
+    require(shape.rank() > 0 && !shape.back().conflicts_with(to / from), "the last axis of ",
+            io.input(0), " does not make one ", type);
+    shape = shape.first(shape.rank() - 1);
+  }
+  io.set_output(0, type, std::move(shape));
+}
+
+constinit const OpDef Bitcast::def = define<Bitcast, infer, copy_bytes>(
+    {.name = "BITCAST", .options = "BitcastOptions", .types = kPlainNumbers});
 
 }  // namespace oned

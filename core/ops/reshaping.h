@@ -19,6 +19,17 @@ struct Squeeze {
   void fields(Fields& f) { f("squeeze_dims", squeeze_dims); }
 };
 
+/// Inputs (x, axis): inserts an axis of size 1.
+struct ExpandDims {
+  static const OpDef def;
+};
+
+/// The input's bytes as the output's element type. A narrower type adds a last axis, and a wider
+/// one takes it away.
+struct Bitcast {
+  static const OpDef def;
+};
+
 /// `sizes` with its -1, if any, worked out. Fails if `input` cannot have that many elements.
 Shape reshaped(const Shape& input, const Dims& sizes);
 
