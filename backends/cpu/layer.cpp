@@ -39,6 +39,8 @@ std::optional<Layer> as_layer(const Node& node, const Request& request) {
   const auto* depthwise = node.as<DepthwiseConv2D>();
   const auto* connected = node.as<FullyConnected>();
   if (!dense && !depthwise && !connected) return std::nullopt;
+  if (connected && connected->weights_format != FullyConnected::kRowMajor) return std::nullopt;
+  if (node.output()->dtype() != node.input(0)->dtype()) return std::nullopt;
   Layer layer{{&node}, node.input(0), node.input(1), node.input(2), node.output()};
   if (!is_float_or_byte(layer.input->type) || layer.input->type.elements() == 0 ||
       layer.weights->dtype() != layer.input->dtype() || !layer.weights->is_constant() ||

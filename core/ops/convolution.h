@@ -32,6 +32,8 @@ struct Conv2D : Convolution {
     Convolution::fields(f);
     f("quantized_bias_type", quantized_bias_type);
   }
+  /// How each image is quantized under hybrid weights. The other convolutions' is asymmetric.
+  static RowScheme row_scheme(const TensorType& input, const TensorType& weights);
 };
 
 /// NHWC input, weights [1, height, width, in * multiplier].

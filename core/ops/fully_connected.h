@@ -9,9 +9,14 @@ namespace oned {
 struct FullyConnected : WeightedInputs {
   static const OpDef def;
   static constexpr int kChannelAxis = 0;
+  static constexpr int32_t kRowMajor = 0;
+  /// Blocks of 4 by 16 uint8 weights, each less 128. A second output is TFLite's workspace.
+  static constexpr int32_t kShuffled4x16 = 1;
+  /// Float weights in the order [out / 16][in][16]. Only circle has it.
+  static constexpr int32_t kShuffled16x1 = 127;
   Activation activation = Activation::kNone;
-  /// 0 is row-major. Anything that reads the weights must check this.
-  int32_t weights_format = 0;
+  /// Anything that reads the weights must check this.
+  int32_t weights_format = kRowMajor;
   bool keep_num_dims = false;
   bool asymmetric_quantize_inputs = false;
   DType quantized_bias_type = DType::kFloat32;

@@ -5,8 +5,10 @@
 #include "core/ir/text_form.h"
 #include "core/ops/activation.h"
 #include "core/ops/arithmetic.h"
+#include "core/ops/batch_matmul.h"
 #include "core/ops/conversion.h"
 #include "core/ops/convolution.h"
+#include "core/ops/convolution_3d.h"
 #include "core/ops/filling.h"
 #include "core/ops/fully_connected.h"
 #include "core/ops/indexing.h"
@@ -18,6 +20,7 @@
 #include "core/ops/selection.h"
 #include "core/ops/shape_queries.h"
 #include "core/ops/slicing.h"
+#include "core/ops/transposed_convolution.h"
 
 namespace oned {
 
@@ -25,10 +28,15 @@ std::span<const OpDef* const> all_operators() {
   static constexpr const OpDef* kAll[] = {
       &Add::def,
       &AveragePool2D::def,
+      &BatchMatMul::def,
+      &BatchMatMulV2::def,
       &Bitcast::def,
       &BroadcastArgs::def,
       &Concatenation::def,
       &Conv2D::def,
+      &Conv3D::def,
+      &Conv3DTranspose::def,
+      &Convolution2DTransposeBias::def,
       &DepthwiseConv2D::def,
       &Dequantize::def,
       &DynamicUpdateSlice::def,
@@ -68,6 +76,7 @@ std::span<const OpDef* const> all_operators() {
       &Sub::def,
       &TopK::def,
       &Transpose::def,
+      &TransposeConv::def,
       &Unique::def,
       &Unpack::def,
       &Where::def,

@@ -1,6 +1,7 @@
 #include "core/ops/slicing.h"
 
 #include <bit>
+#include <limits>
 
 #include "core/ops/operands.h"
 #include "core/ops/strided_offset.h"

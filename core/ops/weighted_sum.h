@@ -1,13 +1,14 @@
 #pragma once
 
-#include "core/ir/evaluation.h"
+#include "core/ops/copying.h"
 #include "core/ops/fused_activation.h"
+#include "core/ops/hybrid.h"
 #include "core/ops/integer_math.h"
 
 namespace oned {
 
-// What convolutions and FULLY_CONNECTED share: inputs (x, weights, bias?), and each output being
-// a sum of products, plus a bias, through an activation.
+// What convolutions and matrix products share: each output is a sum of products, plus a bias,
+// through an activation, in whatever form the weights are stored.
 
 struct WeightedInputs {
   static constexpr int kInput = 0;
@@ -15,88 +16,91 @@ struct WeightedInputs {
   static constexpr int kBias = 2;
 };
 
-/// Checks the bias and the types, and sets the output. Its last axis is `channel_axis` of the
-/// weights.
-void infer_weighted_sum(Inference& io, Activation activation, int channel_axis, Shape output);
+/// How an integer sum comes to the output's scale. TFLite's kernels differ in this.
+enum class Rescaling {
+  /// With Multiplier's two roundings.
+  kFixedPoint,
+  /// With Multiplier::apply_wide().
+  kWideFixedPoint,
+  /// In double precision.
+  kReal,
+};
+
+struct SumRules {
+  Activation activation = Activation::kNone;
+  /// The weights' axis that becomes the output's last.
+  int channel_axis = 0;
+  int input = WeightedInputs::kInput;
+  int bias = WeightedInputs::kBias;
+
+  // The rest is for the kernel alone.
+  Rescaling rescaling = Rescaling::kFixedPoint;
+  /// Under hybrid weights, each `row_length` elements of the input are quantized together.
+  RowScheme row_scheme = RowScheme::kSymmetric;
+  int64_t row_length = 1;
+  /// Where an operand's elements lie, in the order in which the kernel counts them, if that is not
+  /// the order of memory.
+  std::optional<StridedBox> input_order;
+  std::optional<StridedBox> weights_order;
+  /// uint8 weights whose bytes are int8 values, with the zero point taken off already.
+  bool has_signed_bytes = false;
+};
+
+/// Checks the bias and the types, and sets the output, which is of the input's type or of `wider`.
+void infer_weighted_sum(Inference& io, const SumRules& rules, Shape output, TypeSet wider = {});
 
 /// The real factor from the integer sum of `channel` to the output's scale.
 double sum_to_output_scale(const TensorType& input, const TensorType& weights,
                            const TensorType& output, int64_t channel);
 
-/// Computes outputs from elements of type `In` and weights of type `Weight`.
-template <class In, class Weight>
+/// A convolution's: int16 sums are wide, unless the bias or the attribute says int32.
+Rescaling convolution_rescaling(const Evaluation& io, const SumRules& rules, DType bias_type);
+
+/// Computes the outputs one after another.
 class WeightedSum {
  public:
-  WeightedSum(const Evaluation& io, Activation activation)
-      : input_(io.input(0)), weights_(io.input(1)), output_(io.output()), activation_(activation) {
-    if (io.has_input(2)) bias_ = io.input(2);
-    if constexpr (!kIsFloat) range_ = clamp_range(activation, output_.type());
-  }
+  WeightedSum(const Evaluation& io, const SumRules& rules);
 
-  /// Starts the next output, which belongs to `channel`.
-  void start(int64_t channel) {
-    channel_ = channel;
-    sum_ = 0;
-    weight_zero_ = weights_.affine(channel).zero_point;
-  }
-
-  /// Adds `count` products of consecutive elements.
+  /// Adds `count` products of consecutive elements to the next output.
   void add(int64_t input_offset, int64_t weight_offset, int64_t count) {
-    const In* x = input_.as<In>().data() + input_offset;
-    const Weight* w = weights_.as<Weight>().data() + weight_offset;
-    Sum sum = sum_;
-    for (int64_t i = 0; i < count; ++i) {
-      if constexpr (kIsFloat) {
-        sum += x[i] * w[i];
-      } else {
-        sum += int64_t{x[i] - input_zero_} * (w[i] - weight_zero_);
-      }
-    }
-    sum_ = sum;
-  }
-
-  void finish() {
-    In& out = output_.as<In>()[next_output_++];
-    if constexpr (kIsFloat) {
-      out = activate(activation_, sum_ + (bias_ ? bias_->as<float>()[channel_] : 0));
+    last_input_ = input_offset;
+    if (in_floats_) {
+      real_sum_ = dot(real_sum_, &real_input_[input_offset], &real_weights_[weight_offset], count);
     } else {
-      constexpr int64_t kLimit = int64_t{1} << 60;
-      const int64_t bias = bias_ ? std::clamp(integer_at(*bias_, channel_), -kLimit, kLimit) : 0;
-      const Multiplier scale(
-          sum_to_output_scale(input_.type(), weights_.type(), output_.type(), channel_));
-      const bool is_wide = sizeof(In) == 2 && (!bias_ || bias_->dtype() == DType::kInt64);
-      const int64_t scaled =
-          is_wide ? scale.apply_wide(sum_ + bias) : scale(saturate<int32_t>(sum_ + bias));
-      out = std::clamp(scaled + output_.affine().zero_point, range_.min, range_.max);
+      sum_ = dot(sum_, &input_[input_offset], &weights_[weight_offset], count);
     }
   }
+  /// Writes that output, which belongs to `channel`.
+  void finish(int64_t channel);
 
  private:
-  static constexpr bool kIsFloat = std::is_floating_point_v<In>;
-  using Sum = std::conditional_t<kIsFloat, float, int64_t>;
+  template <class Sum, class T>
+  static Sum dot(Sum sum, const T* x, const T* w, int64_t count) {
+    for (int64_t i = 0; i < count; ++i) sum += Sum{x[i]} * w[i];
+    return sum;
+  }
+  void quantize_rows(const Evaluation& io, std::span<const float> input);
+  int64_t rescaled(int64_t sum, int64_t channel) const;
 
-  TensorView input_;
-  TensorView weights_;
+  SumRules rules_;
+  const TensorType& input_type_;
+  const TensorType& weights_type_;
   std::optional<TensorView> bias_;
   MutableTensorView output_;
-  Activation activation_;
   IntegerRange range_{};
-  int32_t input_zero_ = input_.affine().zero_point;
-  int32_t weight_zero_ = 0;
-  int64_t channel_ = 0;
-  int64_t next_output_ = 0;
-  Sum sum_ = 0;
-};
 
-/// Calls `body` with the WeightedSum for the operator's types.
-template <class Body>
-void with_weighted_sum(const Evaluation& io, Activation activation, const Body& body) {
-  visit_type<float, int8_t, uint8_t, int16_t>(io.input(0).dtype(), [&]<class In>(In) {
-    if constexpr (std::is_same_v<In, int16_t>) {
-      if (io.input(1).dtype() == DType::kInt8) return body(WeightedSum<In, int8_t>(io, activation));
-    }
-    body(WeightedSum<In, In>(io, activation));
-  });
-}
+  bool in_floats_;
+  const float* real_input_ = nullptr;
+  const float* real_weights_ = nullptr;
+  /// Less their zero points.
+  const int32_t* input_ = nullptr;
+  const int32_t* weights_ = nullptr;
+  std::span<float> row_scales_;
+
+  float real_sum_ = 0;
+  int64_t sum_ = 0;
+  int64_t last_input_ = 0;
+  int64_t next_output_ = 0;
+};
 
 }  // namespace oned

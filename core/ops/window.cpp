@@ -10,6 +10,11 @@ std::span<const std::string_view> enumerator_names(Padding) {
   return kNames;
 }
 
+Padding padding_in_c_struct(int32_t code) {
+  require(code == kSameInCStruct || code == kSameInCStruct + 1, "padding cannot be ", code);
+  return code == kSameInCStruct ? Padding::kSame : Padding::kValid;
+}
+
 WindowAxis WindowAxis::of(Padding padding, int64_t input, int64_t taps, int64_t stride,
                           int64_t dilation) {
   require(stride >= 1, "a stride cannot be ", stride);
@@ -24,6 +29,14 @@ WindowAxis WindowAxis::of(Padding padding, int64_t input, int64_t taps, int64_t 
             " elements");
     axis.output = (input + stride - axis.extent()) / stride;
   }
+  return axis;
+}
+
+WindowAxis WindowAxis::transposed(Padding padding, int64_t operand, int64_t result, int64_t taps,
+                                  int64_t stride) {
+  WindowAxis axis = of(Padding::kSame, result, taps, stride);
+  if (padding == Padding::kValid) axis.pad_before = 0;
+  axis.output = operand;
   return axis;
 }
 

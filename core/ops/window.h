@@ -10,6 +10,10 @@ namespace oned {
 enum class Padding : int8_t { kSame, kValid };
 std::span<const std::string_view> enumerator_names(Padding);
 
+/// MediaPipe's operators store TFLite's C structs, which count paddings from 1.
+constexpr int32_t kSameInCStruct = 1;
+Padding padding_in_c_struct(int32_t code);
+
 /// How a convolution's or a pool's window slides along one axis of known size.
 struct WindowAxis {
   int64_t input = 1;
@@ -22,6 +26,9 @@ struct WindowAxis {
   /// Fails on a stride, dilation or window below 1, and on a window that does not fit.
   static WindowAxis of(Padding padding, int64_t input, int64_t taps, int64_t stride,
                        int64_t dilation = 1);
+  /// The window that a transposed convolution from `operand` to `result` elements reverses.
+  static WindowAxis transposed(Padding padding, int64_t operand, int64_t result, int64_t taps,
+                               int64_t stride);
 
   /// How many inputs the window stretches over.
   int64_t extent() const { return (taps - 1) * dilation + 1; }
@@ -32,6 +39,15 @@ struct WindowAxis {
   /// The taps in [first_tap, end_tap) read no padding.
   int64_t first_tap(int64_t out) const { return taps_before(out, 0); }
   int64_t end_tap(int64_t out) const { return taps_before(out, input); }
+
+  /// Calls `visit(out, tap)` for each tap that lies on this input, with rising `out`.
+  template <class Visit>
+  void for_each_covering(int64_t index, const Visit& visit) const {
+    for (int64_t tap = taps - 1; tap >= 0; --tap) {
+      const int64_t start = index - position(0, tap);
+      if (start >= 0 && start % stride == 0 && start / stride < output) visit(start / stride, tap);
+    }
+  }
 
  private:
   int64_t taps_before(int64_t out, int64_t limit) const {

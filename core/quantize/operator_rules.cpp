@@ -62,6 +62,9 @@ std::string obstacle(const Node& node) {
                   enumerator_names(activation)[static_cast<int>(activation)],
                   " has no quantized form");
   }
+  if (const auto* layer = node.as<FullyConnected>()) {
+    if (layer->weights_format != FullyConnected::kRowMajor) return "its weights are shuffled";
+  }
   if (rule->channel_axis) {
     const Value* bias = node.input(WeightedInputs::kBias);
     if (!node.input(WeightedInputs::kWeights)->data) return "its weights are not constant";
