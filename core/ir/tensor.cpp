@@ -1,6 +1,7 @@
 #include "core/ir/tensor.h"
 
 #include <bit>
+#include <cmath>
 
 #include "core/ir/lexer.h"
 
@@ -59,6 +60,10 @@ void set_number(const MutableTensorView& tensor, int64_t index, double value) {
   const auto store = [&]<class T>(T) { tensor.as<T>()[index] = static_cast<T>(value); };
   if (tensor.dtype() == DType::kFloat16) {
     tensor.as<uint16_t>()[index] = float_to_half(static_cast<float>(value));
+  } else if (tensor.dtype() == DType::kBFloat16) {
+    const auto bits = std::bit_cast<uint32_t>(static_cast<float>(value));
+    const uint32_t to_nearest_even = std::isnan(value) ? 0 : 0x7fff + (bits >> 16 & 1);
+    tensor.as<uint16_t>()[index] = static_cast<uint16_t>((bits + to_nearest_even) >> 16);
   } else if (tensor.dtype() == DType::kInt4 || tensor.dtype() == DType::kUInt4) {
     uint8_t& pair = tensor.as<uint8_t>()[index / 2];
     const int shift = index % 2 * 4;

@@ -1,7 +1,11 @@
 #include "core/ops/activation.h"
 
-#include "core/ir/evaluation.h"
+#include <bit>
+#include <numbers>
+
+#include "core/ops/broadcast.h"
 #include "core/ops/integer_math.h"
+#include "core/ops/interpolated.h"
 
 namespace oned {
 
@@ -13,70 +17,166 @@ std::optional<Activation> as_activation(const Operator& op) {
 }
 
 template <class Op>
-static void infer_clamp(const Op&, Inference& io) {
-  supports_float_or_quantized(io, 0);
+static void infer_unary(const Op&, Inference& io) {
+  supports_reals(io, 0);
   io.set_output(0, io.type(0), io.shape(0));
 }
 
-template <class Op>
-static void eval_clamp(const Op&, Evaluation& io) {
+static void clamp_to(const Evaluation& io, FloatRange range) {
   const TensorView input = io.input(0);
   const MutableTensorView output = io.output();
-  if (input.dtype() == DType::kFloat32) {
-    std::ranges::transform(input.as<float>(), output.as<float>().begin(),
-                           [](float x) { return activate(Op::kActivation, x); });
-    return;
+  if (is_float(input.dtype())) {
+    return map_reals(io, [&](float x) { return std::clamp(x, range.min, range.max); });
   }
   const Affine from = input.affine(), to = output.affine();
   const Multiplier scale(from.scale / to.scale);
-  const IntegerRange range = clamp_range(Op::kActivation, output.type());
+  const auto [min, max] = clamp_range(range, output.type());
   visit_narrow_integer(input.dtype(), [&]<class T>(T) {
     std::ranges::transform(input.as<T>(), output.as<T>().begin(), [&](T x) {
-      return std::clamp(int64_t{scale(x - from.zero_point)} + to.zero_point, range.min, range.max);
+      return std::clamp(int64_t{scale(x - from.zero_point)} + to.zero_point, min, max);
     });
   });
 }
 
-constinit const OpDef Relu::def = define<Relu, infer_clamp, eval_clamp>(
-    {.name = "RELU", .kind = OpKind::kElementwise, .types = kFloatOrQuantized});
-constinit const OpDef Relu6::def = define<Relu6, infer_clamp, eval_clamp>(
-    {.name = "RELU6", .kind = OpKind::kElementwise, .types = kFloatOrQuantized});
-constinit const OpDef ReluN1To1::def = define<ReluN1To1, infer_clamp, eval_clamp>(
-    {.name = "RELU_N1_TO_1", .kind = OpKind::kElementwise, .types = kFloatOrQuantized});
+template <class Op>
+static void eval_clamp(const Op&, Evaluation& io) {
+  clamp_to(io, clamp_range(Op::kActivation));
+}
 
-static void infer(const Softmax&, Inference& io) {
+static void eval(const Relu0To1&, Evaluation& io) { clamp_to(io, {0, 1}); }
+
+float logistic(float x) { return 1 / (1 + std::exp(-x)); }
+
+static void eval(const Logistic&, Evaluation& io) { map_reals(io, logistic); }
+static void eval(const Tanh&, Evaluation& io) { map_reals(io, tanhf); }
+
+static void eval(const Elu&, Evaluation& io) {
+  map_reals(io, [](float x) { return x < 0 ? std::expm1(x) : x; });
+}
+
+static void eval(const HardSwish&, Evaluation& io) {
+  map_reals(io, [](float x) { return x * std::clamp(x + 3, 0.F, 6.F) / 6; });
+}
+
+static float gelu(float x) { return x * std::erfc(-x / std::numbers::sqrt2_v<float>) / 2; }
+
+static float approximate_gelu(float x) {
+  constexpr auto kRootOfTwoOverPi = float{std::numbers::sqrt2 * std::numbers::inv_sqrtpi};
+  return x * (1 + std::tanh(kRootOfTwoOverPi * (x + 0.044715F * x * x * x))) / 2;
+}
+
+static void eval(const Gelu& op, Evaluation& io) {
+  float (*const function)(float) = op.approximate ? approximate_gelu : gelu;
+  if (io.input(0).dtype() == DType::kInt16) return map_interpolated(io, function);
+  map_reals(io, function);
+}
+
+static float leak(float x, float slope) { return x < 0 ? x * slope : x; }
+
+static void eval(const LeakyRelu& op, Evaluation& io) {
+  map_reals(io, [&](float x) { return leak(x, op.alpha); });
+}
+
+template <class Op, void (*kernel)(const Op&, Evaluation&) = eval>
+static constexpr OpDef unary(std::string_view name, std::string_view options = "") {
+  return define<Op, infer_unary, kernel>(elementwise(name, options, 1, kRealTypes));
+}
+
+constinit const OpDef Relu::def = unary<Relu, eval_clamp>("RELU");
+constinit const OpDef Relu6::def = unary<Relu6, eval_clamp>("RELU6");
+constinit const OpDef ReluN1To1::def = unary<ReluN1To1, eval_clamp>("RELU_N1_TO_1");
+constinit const OpDef Relu0To1::def = unary<Relu0To1>("RELU_0_TO_1");
+constinit const OpDef Logistic::def = unary<Logistic>("LOGISTIC");
+constinit const OpDef Tanh::def = unary<Tanh>("TANH");
+constinit const OpDef Elu::def = unary<Elu>("ELU");
+constinit const OpDef HardSwish::def = unary<HardSwish>("HARD_SWISH", "HardSwishOptions");
+constinit const OpDef Gelu::def = unary<Gelu>("GELU", "GeluOptions");
+constinit const OpDef LeakyRelu::def = unary<LeakyRelu>("LEAKY_RELU", "LeakyReluOptions");
+
+static void infer(const Prelu&, Inference& io) {
+  supports_reals(io, 0);
+  if (is_integer(io.type(0))) {
+    io.supported_if(io.input(1).is_quantized(), "the slopes are not quantized");
+  } else {
+    io.require_same_type(0, 1);
+  }
+  io.set_output(0, io.type(0), broadcast(io.shape(0), io.shape(1)));
+}
+
+static void eval(const Prelu&, Evaluation& io) { broadcast_reals(io, leak); }
+
+constinit const OpDef Prelu::def =
+    define<Prelu, infer, eval>(elementwise("PRELU", "", 2, kRealTypes));
+
+template <class Op>
+static void infer_softmax(const Op&, Inference& io) {
   require(io.shape(0).rank() > 0, "the input is a scalar");
-  supports_float_or_quantized(io, 0);
+  supports_reals(io, 0);
   const DType type = io.declared(0).dtype;
   io.supported_if(is_narrow_integer(io.type(0)) ? is_narrow_integer(type) : type == io.type(0),
                   type, " output is not supported with ", io.type(0), " input");
   io.set_output(0, type, io.shape(0));
 }
 
-static void eval(const Softmax& op, Evaluation& io) {
+/// Writes `finish(logit, sum)`, where a row's largest logit is 0 and `sum` adds their exponentials.
+static void normalize_rows(const Evaluation& io, double beta, double (*finish)(double, double)) {
   const TensorView input = io.input(0);
   const MutableTensorView output = io.output();
   const int64_t length = input.dims().back(), elements = input.elements();
-  const double factor = double{op.beta} * (is_float(input.dtype()) ? 1 : input.affine().scale);
+  const double factor = beta * (is_float(input.dtype()) ? 1 : input.affine().scale);
   for (int64_t first = 0; first < elements; first += length) {
     const auto logit = [&](int64_t i) { return number_at(input, first + i) * factor; };
     double largest = logit(0), sum = 0;
     for (int64_t i = 1; i < length; ++i) largest = std::max(largest, logit(i));
     for (int64_t i = 0; i < length; ++i) sum += std::exp(logit(i) - largest);
     for (int64_t i = 0; i < length; ++i) {
-      const auto share = static_cast<float>(std::exp(logit(i) - largest) / sum);
-      if (is_float(output.dtype())) {
-        output.as<float>()[first + i] = share;
-      } else {
-        visit_narrow_integer(output.dtype(), [&]<class T>(T) {
-          output.as<T>()[first + i] = quantize<T>(share, output.affine());
-        });
-      }
+      set_real(output, first + i, static_cast<float>(finish(logit(i) - largest, sum)));
     }
   }
 }
 
-constinit const OpDef Softmax::def = define<Softmax, infer, eval>(
-    {.name = "SOFTMAX", .options = "SoftmaxOptions", .types = kFloatOrQuantized});
+/// LiteRT's way for int16 on the scale 2^-15: it tabulates exp on [-10, 0] and 1 / x on [1, 2].
+static void tabulated_softmax(const Softmax& op, const Evaluation& io) {
+  constexpr Affine kUnit = {2.F / 65535, 0};
+  static const Interpolated kExp(expf, {10.F / 65535, INT16_MAX}, kUnit);
+  static const Interpolated kReciprocal([](float x) { return 1 / (1 + x); },
+                                        {1.F / 65535, INT16_MIN}, kUnit);
+  const Multiplier to_table(io.input(0).affine().scale * op.beta / (10.0 / 65535));
+  const int64_t length = io.input(0).dims().back();
+  const std::span<const int16_t> input = io.input(0).as<int16_t>();
+  for (int64_t first = 0; first < std::ssize(input); first += length) {
+    const std::span<const int16_t> logits = input.subspan(first, length);
+    const std::span<int16_t> out = io.output().as<int16_t>().subspan(first, length);
+    const int32_t largest = std::ranges::max(logits);
+    uint64_t sum = 0;
+    for (int64_t i = 0; i < length; ++i) {
+      out[i] = kExp(saturate<int16_t>(int64_t{to_table(logits[i] - largest)} + INT16_MAX));
+      sum += out[i];
+    }
+    const int width = static_cast<int>(std::bit_width(sum));
+    const int64_t mantissa = rounding_shift(static_cast<int64_t>(sum) << 17, width);  // 2^16 is 1.
+    const int64_t reciprocal = kReciprocal(saturate<int16_t>(mantissa - 65536 + INT16_MIN));
+    for (int16_t& share : out) {
+      share = saturate<int16_t>(rounding_shift(share * reciprocal, width - 1));
+    }
+  }
+}
+
+static void eval(const Softmax& op, Evaluation& io) {
+  if (io.input(0).dtype() == DType::kInt16 && io.output().dtype() == DType::kInt16 &&
+      io.output().affine() == Affine{0x1p-15F, 0} && op.beta > 0) {
+    return tabulated_softmax(op, io);
+  }
+  normalize_rows(io, op.beta, [](double logit, double sum) { return std::exp(logit) / sum; });
+}
+
+static void eval(const LogSoftmax&, Evaluation& io) {
+  normalize_rows(io, 1, [](double logit, double sum) { return logit - std::log(sum); });
+}
+
+constinit const OpDef Softmax::def = define<Softmax, infer_softmax, eval>(
+    {.name = "SOFTMAX", .options = "SoftmaxOptions", .types = kRealTypes});
+constinit const OpDef LogSoftmax::def = define<LogSoftmax, infer_softmax, eval>(
+    {.name = "LOG_SOFTMAX", .options = "LogSoftmaxOptions", .types = kRealTypes});
 
 }  // namespace oned

@@ -1,5 +1,6 @@
 #include "core/ops/arithmetic.h"
 
+#include <complex>
 #include <functional>
 
 #include "core/ops/broadcast.h"
@@ -7,83 +8,150 @@
 
 namespace oned {
 
+constexpr TypeSet kArithmeticTypes = kRealTypes | kIndexTypes | TypeSet{DType::kUInt32};
+
 template <class Op>
 static void infer(const Op& op, Inference& io) {
-  io.require_same_type(0, 1);
-  if (io.type(0) != DType::kInt32 && io.type(0) != DType::kInt64) {
-    supports_float_or_quantized(io, 0);
-    supports_float_or_quantized(io, 1);
-  }
+  supports_reals_or_integers(io, 0);
+  supports_reals_or_integers(io, 1);
   supports_activation(io, op.activation);
-  io.set_output(0, io.type(0), broadcast(io.shape(0), io.shape(1)));
+  io.supported_if(io.type(0) != DType::kComplex64 || op.activation == Activation::kNone,
+                  "complex numbers take no activation");
+  infer_broadcast(io);
 }
 
-/// `quantized` maps two operands less their zero points to the output less its zero point.
-template <class Plain, class Quantized>
-static void compute(const Evaluation& io, Activation activation, Plain plain, Quantized quantized) {
-  const TensorType& output = io.output().type();
-  if (output.dtype == DType::kFloat32) {
-    return broadcast_binary<float>(
-        io, [&](float a, float b) { return activate(activation, plain(a, b)); });
-  }
-  if (!is_narrow_integer(output.dtype)) {
-    const IntegerRange range = clamp_range(activation, {output.dtype});
-    return visit_type<int32_t, int64_t>(output.dtype, [&]<class T>(T) {
-      broadcast_binary<T>(io, [&](uint64_t a, uint64_t b) {  // Unsigned, so that overflow wraps.
-        return std::clamp<T>(static_cast<T>(plain(a, b)), range.min, range.max);
-      });
-    });
-  }
-  const IntegerRange range = clamp_range(activation, output);
+template <class Function>
+static void on_reals(const Evaluation& io, Activation activation, Function function) {
+  broadcast_reals(io, [&](float a, float b) { return activate(activation, function(a, b)); });
+}
+
+/// `function` may overflow: its result wraps to the output's type before the activation.
+template <class Function>
+static void on_integers(const Evaluation& io, Activation activation, Function function) {
+  const DType type = io.output().dtype();
+  const auto [min, max] = clamp_range(activation, {type});
+  broadcast_integers(io, [&](int64_t a, int64_t b) {
+    return std::clamp(wrap_to(type, function(a, b)), min, max);
+  });
+}
+
+/// `function` maps two operands less their zero points to the output less its zero point.
+template <class Function>
+static void on_quantized(const Evaluation& io, Activation activation, Function function) {
+  const auto [min, max] = clamp_range(activation, io.output().type());
   const int32_t zero_a = io.input(0).affine().zero_point, zero_b = io.input(1).affine().zero_point;
   const int64_t zero_out = io.output().affine().zero_point;
-  visit_narrow_integer(output.dtype, [&]<class T>(T) {
+  visit_narrow_integer(io.output().dtype(), [&]<class T>(T) {
     broadcast_binary<T>(io, [&](T a, T b) {
-      return std::clamp(quantized(a - zero_a, b - zero_b) + zero_out, range.min, range.max);
+      return std::clamp(function(a - zero_a, b - zero_b) + zero_out, min, max);
     });
   });
 }
 
-template <class Op>
-static void eval_additive(const Op& op, Evaluation& io) {
-  using Combine = std::conditional_t<std::is_same_v<Op, Add>, std::plus<>, std::minus<>>;
-  const int64_t headroom = io.output().dtype() == DType::kInt16 ? 1 << 15 : 1 << 20;
+/// By how many bits each operand is finer than the output, if shifts alone align the three scales.
+static std::optional<std::pair<int, int>> aligning_shifts(const Evaluation& io) {
+  const std::optional<int> a = exact_log2(io.input(0).affine().scale);
+  const std::optional<int> b = exact_log2(io.input(1).affine().scale);
+  const std::optional<int> out = exact_log2(io.output().affine().scale);
+  if (!a || !b || out != std::max(*a, *b)) return std::nullopt;
+  return std::pair(*out - *a, *out - *b);
+}
+
+/// a + sign * b.
+static void add(const Additive& op, const Evaluation& io, int sign) {
+  const TensorType& output = io.output().type();
+  if (is_float(output.dtype)) {
+    return on_reals(io, op.activation,
+                    [&](float a, float b) { return a + static_cast<float>(sign) * b; });
+  }
+  if (is_plain_integer(output)) {
+    return on_integers(io, op.activation, [&](uint64_t a, uint64_t b) { return a + sign * b; });
+  }
+  const bool is_wide = output.dtype == DType::kInt16;
+  if (const auto shifts = is_wide && op.pot_scale_int16 ? aligning_shifts(io) : std::nullopt) {
+    return on_quantized(io, op.activation, [&](int32_t x, int32_t y) {
+      return rounding_shift(x, shifts->first) + sign * rounding_shift(y, shifts->second);
+    });
+  }
+  const int64_t headroom = is_wide ? 1 << 15 : 1 << 20;
   const double a = io.input(0).affine().scale, b = io.input(1).affine().scale;
   const double common = 2 * std::max(a, b);
   const Multiplier from_a(a / common), from_b(b / common);
   const Multiplier to_output(common / (static_cast<double>(headroom) * io.output().affine().scale));
-  compute(io, op.activation, Combine(), [&](int32_t x, int32_t y) {
+  on_quantized(io, op.activation, [&](int32_t x, int32_t y) {
     const int64_t left = from_a(saturate<int32_t>(x * headroom));
-    return to_output(saturate<int32_t>(Combine()(left, from_b(saturate<int32_t>(y * headroom)))));
+    const int64_t right = from_b(saturate<int32_t>(y * headroom));
+    return to_output(saturate<int32_t>(left + sign * right));
+  });
+}
+
+static void eval(const Add& op, Evaluation& io) { add(op, io, 1); }
+static void eval(const Sub& op, Evaluation& io) { add(op, io, -1); }
+static void eval(const AddV2&, Evaluation& io) { add({}, io, 1); }
+static void infer(const AddV2&, Inference& io) { infer(Add{}, io); }
+
+static void eval(const Mul& op, Evaluation& io) {
+  const TensorType& output = io.output().type();
+  if (is_float(output.dtype)) return on_reals(io, op.activation, std::multiplies());
+  if (is_plain_integer(output)) return on_integers(io, op.activation, std::multiplies<uint64_t>());
+  if (output.dtype == DType::kComplex64) {
+    return broadcast_binary<std::complex<float>>(io, std::multiplies());
+  }
+  // In float32, as TFLite has it.
+  const Multiplier to_output(io.input(0).affine().scale * io.input(1).affine().scale /
+                             io.output().affine().scale);
+  on_quantized(io, op.activation,
+               [&](int64_t x, int64_t y) { return to_output(saturate<int32_t>(x * y)); });
+}
+
+static void eval(const Div& op, Evaluation& io) {
+  const TensorType& output = io.output().type();
+  if (is_plain_integer(output)) return on_integers(io, op.activation, divide_toward_zero);
+  on_reals(io, op.activation, [takes_zero = is_float(output.dtype)](float a, float b) {
+    require(takes_zero || b != 0, "division by zero");
+    return a / b;
   });
 }
 
 constinit const OpDef Add::def =
-    define<Add, infer, eval_additive>({.name = "ADD",
-                                       .options = "AddOptions",
-                                       .inputs = 2,
-                                       .kind = OpKind::kElementwise,
-                                       .types = kFloatOrQuantized | kIndexTypes});
+    define<Add, infer, eval>(elementwise("ADD", "AddOptions", 2, kArithmeticTypes));
 constinit const OpDef Sub::def =
-    define<Sub, infer, eval_additive>({.name = "SUB",
-                                       .options = "SubOptions",
-                                       .inputs = 2,
-                                       .kind = OpKind::kElementwise,
-                                       .types = kFloatOrQuantized | kIndexTypes});
+    define<Sub, infer, eval>(elementwise("SUB", "SubOptions", 2, kArithmeticTypes));
+constinit const OpDef Mul::def = define<Mul, infer, eval>(
+    elementwise("MUL", "MulOptions", 2, kArithmeticTypes | TypeSet{DType::kComplex64}));
+constinit const OpDef Div::def =
+    define<Div, infer, eval>(elementwise("DIV", "DivOptions", 2, kArithmeticTypes));
+constinit const OpDef AddV2::def =
+    define<AddV2, infer, eval>(elementwise("AddV2", "", 2, kArithmeticTypes, Custom::kMap));
 
-static void eval(const Mul& op, Evaluation& io) {
-  // In float32, as TFLite has it.
-  const Multiplier to_output(io.input(0).affine().scale * io.input(1).affine().scale /
-                             io.output().affine().scale);
-  compute(io, op.activation, std::multiplies(),
-          [&](int64_t x, int64_t y) { return to_output(saturate<int32_t>(x * y)); });
+static void infer(const AddN&, Inference& io) {
+  Shape shape = io.shape(0);
+  for (int i = 1; i < io.input_count(); ++i) {
+    io.require_same_type(0, i);
+    shape = unify(shape, io.shape(i));
+  }
+  io.set_output(0, io.type(0), shape);
 }
 
-constinit const OpDef Mul::def =
-    define<Mul, infer, eval>({.name = "MUL",
-                              .options = "MulOptions",
-                              .inputs = 2,
-                              .kind = OpKind::kElementwise,
-                              .types = kFloatOrQuantized | kIndexTypes});
+/// Finishes each element before the next, so the output may lie on any input.
+template <class T>
+static void add_all(const Evaluation& io) {
+  const std::span<const T*> terms = io.scratch<const T*>(io.input_count());
+  for (int i = 0; i < io.input_count(); ++i) terms[i] = io.input(i).as<T>().data();
+  const std::span<T> out = io.output().as<T>();
+  for (size_t i = 0; i < out.size(); ++i) {
+    T sum = 0;
+    for (const T* term : terms) sum += term[i];
+    out[i] = sum;
+  }
+}
+
+static void eval(const AddN&, Evaluation& io) {
+  if (io.output().dtype() == DType::kFloat32) return add_all<float>(io);
+  io.output().dtype() == DType::kInt32 ? add_all<uint32_t>(io) : add_all<uint64_t>(io);
+}
+
+constinit const OpDef AddN::def = define<AddN, infer, eval>(
+    elementwise("ADD_N", "AddNOptions", {1, Arity::kMany}, kFloat32Only | kIndexTypes));
 
 }  // namespace oned

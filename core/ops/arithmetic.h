@@ -5,14 +5,14 @@
 
 namespace oned {
 
-/// Two operands of one type, which broadcast.
+/// Two operands of one type, which broadcast. Plain integers wrap around.
 struct Arithmetic {
   Activation activation = Activation::kNone;
   void fields(Fields& f) { f("fused_activation_function", activation); }
 };
 
 struct Additive : Arithmetic {
-  /// Only carried along: it picks a TFLite kernel for int16 scales that are powers of two.
+  /// Whether int16 operands are shifted, and rounded one by one, if all scales are powers of two.
   bool pot_scale_int16 = true;
   void fields(Fields& f) {
     Arithmetic::fields(f);
@@ -29,6 +29,21 @@ struct Sub : Additive {
 };
 
 struct Mul : Arithmetic {
+  static const OpDef def;
+};
+
+/// Plain integers round towards zero. An integer divisor of zero fails the run.
+struct Div : Arithmetic {
+  static const OpDef def;
+};
+
+/// TensorFlow's ADD, as a custom operator.
+struct AddV2 {
+  static const OpDef def;
+};
+
+/// The sum of any number of inputs of one shape.
+struct AddN {
   static const OpDef def;
 };
 

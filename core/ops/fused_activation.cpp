@@ -27,13 +27,16 @@ FloatRange clamp_range(Activation activation) {
 }
 
 IntegerRange clamp_range(Activation activation, const TensorType& output) {
+  return clamp_range(clamp_range(activation), output);
+}
+
+IntegerRange clamp_range(FloatRange range, const TensorType& output) {
   const IntegerRange all = integer_range(output.dtype);
   const Affine affine = output.quantization.affine();
   const auto bound = [&](float real, int64_t unbounded) {
     if (std::isinf(real)) return unbounded;
     return std::clamp<int64_t>(quantize<int32_t>(real, affine), all.min, all.max);
   };
-  const FloatRange range = clamp_range(activation);
   return {bound(range.min, all.min), bound(range.max, all.max)};
 }
 

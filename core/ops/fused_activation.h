@@ -20,6 +20,7 @@ bool is_clamp(Activation activation);
 FloatRange clamp_range(Activation activation);
 /// The integers that an output of this type can take under a clamping activation.
 IntegerRange clamp_range(Activation activation, const TensorType& output);
+IntegerRange clamp_range(FloatRange range, const TensorType& output);
 
 /// NaN stays NaN.
 float activate(Activation activation, float x);

@@ -17,9 +17,7 @@ Multiplier::Multiplier(double real) {
 int32_t Multiplier::operator()(int32_t x) const {
   const int64_t shifted = saturate<int32_t>(int64_t{x} << std::max(exponent_, 0));
   const int64_t high = (shifted * mantissa_ + (int64_t{1} << 30)) >> 31;
-  if (exponent_ >= 0) return saturate<int32_t>(high);
-  const int64_t magnitude = (std::abs(high) + (int64_t{1} << (-exponent_ - 1))) >> -exponent_;
-  return static_cast<int32_t>(high < 0 ? -magnitude : magnitude);
+  return saturate<int32_t>(rounding_shift(high, std::max(-exponent_, 0)));
 }
 
 int32_t Multiplier::apply_wide(int64_t x) const {
@@ -38,6 +36,24 @@ Multiplier Multiplier::divided_by(int64_t count) const {
   mean.mantissa_ = (mantissa_ << shift) / count;
   mean.exponent_ -= shift;
   return mean;
+}
+
+int64_t wrap_to(DType type, uint64_t bits) {
+  int64_t value = 0;
+  visit_integer(type, [&]<class T>(T) { value = +static_cast<T>(bits); });
+  return value;
+}
+
+int64_t divide_toward_zero(int64_t dividend, int64_t divisor) {
+  require(divisor != 0, "division by zero");
+  return divisor == -1 ? static_cast<int64_t>(-static_cast<uint64_t>(dividend))
+                       : dividend / divisor;
+}
+
+std::optional<int> exact_log2(float scale) {
+  const float exponent = std::log2(scale), nearest = std::round(exponent);
+  if (!(std::abs(exponent - nearest) < 1e-3F)) return std::nullopt;
+  return static_cast<int>(nearest);
 }
 
 bool is_narrow_integer(DType type) {

@@ -32,6 +32,23 @@ T saturate(int64_t value) {
       std::clamp<int64_t>(value, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
 }
 
+/// The value that an integer type holds once it is given these bits.
+int64_t wrap_to(DType type, uint64_t bits);
+
+/// Fails on a divisor of zero. The one quotient that overflows wraps.
+int64_t divide_toward_zero(int64_t dividend, int64_t divisor);
+
+/// x / 2^bits, with halves going away from zero.
+inline int64_t rounding_shift(int64_t x, int bits) {
+  if (bits == 0) return x;
+  if (bits > 62) return 0;
+  const int64_t magnitude = (std::abs(x) + (int64_t{1} << (bits - 1))) >> bits;
+  return x < 0 ? -magnitude : magnitude;
+}
+
+/// The exponent of a scale that is a power of two, as nearly as LiteRT demands.
+std::optional<int> exact_log2(float scale);
+
 /// Halves go away from zero. Saturates at 32 bits; NaN gives 0.
 inline int32_t round_to_int32(double value) {
   if (std::isnan(value)) return 0;

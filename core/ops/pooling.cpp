@@ -23,7 +23,7 @@ static void infer(const Op& op, Inference& io) {
 
 template <class Op, class T>
 static void pool(const Op& op, const TensorView& input, const MutableTensorView& output) {
-  constexpr bool kIsMax = std::is_same_v<Op, MaxPool2D>;
+  constexpr bool kIsMax = std::is_same_v<Op, MaxPool2D>, kIsL2 = std::is_same_v<Op, L2Pool2D>;
   using Sum = std::conditional_t<std::is_floating_point_v<T>, float, double>;
   const Dims in = input.dims();
   const Window window = op.window(in);
@@ -34,10 +34,11 @@ static void pool(const Op& op, const TensorView& input, const MutableTensorView&
       Sum result = kIsMax ? -std::numeric_limits<Sum>::infinity() : 0, count = 0;
       window.for_each_tap(y, x, [&](int64_t, int64_t pixel) {
         const Sum value = first[pixel * in[3]];
-        result = kIsMax ? std::max(result, value) : result + value;
+        result = kIsMax ? std::max(result, value) : result + (kIsL2 ? value * value : value);
         ++count;
       });
       if (!kIsMax) result /= count;
+      if (kIsL2) result = std::sqrt(result);
       if constexpr (std::is_floating_point_v<T>) {
         *out++ = activate(op.activation, result);
       } else {
@@ -60,5 +61,12 @@ constinit const OpDef AveragePool2D::def = define<AveragePool2D, infer, eval>(
     {.name = "AVERAGE_POOL_2D", .options = "Pool2DOptions", .types = kFloatOrQuantized});
 constinit const OpDef MaxPool2D::def = define<MaxPool2D, infer, eval>(
     {.name = "MAX_POOL_2D", .options = "Pool2DOptions", .types = kFloatOrQuantized});
+
+static void eval_l2(const L2Pool2D& op, Evaluation& io) {
+  pool<L2Pool2D, float>(op, io.input(0), io.output());
+}
+
+constinit const OpDef L2Pool2D::def = define<L2Pool2D, infer, eval_l2>(
+    {.name = "L2_POOL_2D", .options = "Pool2DOptions", .types = kFloat32Only});
 
 }  // namespace oned

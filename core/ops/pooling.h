@@ -31,4 +31,9 @@ struct MaxPool2D : Pool2D {
   static const OpDef def;
 };
 
+/// The root of the mean square.
+struct L2Pool2D : Pool2D {
+  static const OpDef def;
+};
+
 }  // namespace oned

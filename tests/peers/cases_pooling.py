@@ -3,6 +3,7 @@ from draft import CLAMPS, FLOAT_OR_QUANTIZED, Draft
 from registry import cases
 
 
+@cases("L2_POOL_2D", count=3)
 @cases("AVERAGE_POOL_2D", "MAX_POOL_2D", types=FLOAT_OR_QUANTIZED, count=3)
 def pool(d: Draft) -> None:
     height, width = d.integer(1, 9), d.integer(1, 9)

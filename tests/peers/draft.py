@@ -71,6 +71,8 @@ class Draft:
     ) -> np.ndarray:
         """By default floats in [-4, 4], 8- and 16-bit integers in full, wider ones within 1000."""
         dtype = dtype or self.dtype
+        if dtype == "bfloat16":  # NumPy lacks it; see halves.py.
+            dtype = "float32"
         if dtype == "bool":
             return np.asarray(self.rng.random(shape) < 0.5)
         if dtype == "string":

@@ -39,10 +39,9 @@ class LiteRT:
         runs = [self.run([stack[i, ...] for stack in stacks]) for i in range(len(stacks[0]))]
         return [np.stack(outputs) for outputs in zip(*runs, strict=True)]
 
-    def shapes(self, graph: int) -> dict[int, tuple[int, ...]]:
-        """By tensor index, as the last run left them."""
-        details = self.interpreter.get_tensor_details(graph)
-        return {tensor["index"]: tuple(tensor["shape"]) for tensor in details}
+    def shape(self, graph: int, tensor: int) -> tuple[int, ...]:
+        """As the last run left it. The public calls skip the types that NumPy lacks."""
+        return tuple(self.interpreter._interpreter.TensorSize(tensor, graph))
 
     def _read(self, port: dict) -> np.ndarray:
         if 0 in port["shape"]:  # LiteRT refuses to read a tensor that has no memory.

@@ -106,10 +106,9 @@ def _run_on_litert(model: Model, draft: Draft) -> list[np.ndarray]:
     litert = LiteRT(model.to_bytes(), draft.resolver, draft.signature)
     outputs = (litert.run_each if draft.is_stream else litert.run)(draft.inputs)
     for graph_index, graph in enumerate(model.graphs):
-        shapes = litert.shapes(graph_index)
         for index, tensor in enumerate(graph.tensors()):
             if tensor.shape is None:
-                tensor.shape = shapes[index]
+                tensor.shape = litert.shape(graph_index, index)
     return outputs
 
 
