@@ -8,6 +8,7 @@
 #include "core/formats/string_buffer.h"
 #include "core/formats/tensor_table.h"
 #include "core/ir/verifier.h"
+#include "core/ops/call_graph.h"
 #include "core/ops/registry.h"
 #include "proto/models/circle_generated.h"
 
@@ -292,6 +293,8 @@ Model read_model(const Bytes& file) {
     model.graphs.push_back(
         in_subgraph(i, [&] { return GraphReader(shared, i, std::move(tensors[i])).read(); }));
   }
+  verify_calls(model);
+  widen_across_calls(model);
   for (const circle::SignatureDef* table : flat::tables(shared.root.signature_defs())) {
     model.signatures.push_back(read_signature(shared, *table));
   }

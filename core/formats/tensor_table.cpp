@@ -10,7 +10,8 @@ Shape read_shape(const circle::Tensor& tensor) {
   std::vector<int32_t> signature = flat::values(tensor.shape_signature());
   // Some converters mark an unknown rank with the signature [-1].
   if (sizes.empty()) return tensor.has_rank() ? Shape() : Shape::unranked();
-  if (signature.empty()) signature = sizes;
+  // Nothing ever resizes a variable.
+  if (signature.empty() || tensor.is_variable()) signature = sizes;
   require(signature.size() == sizes.size(), "its shape has ", sizes.size(),
           " axes, but its shape signature has ", signature.size());
   Shape shape;

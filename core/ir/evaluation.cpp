@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/ir/inference.h"
+#include "core/ir/state.h"
 
 namespace oned {
 
@@ -47,6 +48,7 @@ bool is_foldable(const Node& node) {
     return node.op.def().kind == OpKind::kReadsShapes && input->shape().is_static();
   };
   if (node.has_effects() || !std::ranges::all_of(node.inputs(), is_known)) return false;
+  if (std::ranges::any_of(node.outputs(), &Value::is_variable)) return false;
   const Inferred inferred = infer_outputs(node);
   for (size_t i = 0; i < inferred.outputs.size(); ++i) {
     const TensorType& type = inferred.outputs[i];
@@ -66,7 +68,8 @@ std::vector<Tensor> fold(const Node& node) {
   for (const Value* output : node.outputs()) {
     outputs.push_back(buffers.emplace_back(output->type.bytes()).data());
   }
-  Evaluation(node, inputs, outputs).run();
+  State state;
+  Evaluation(node, inputs, outputs, &state).run();
 
   std::vector<Tensor> results;
   results.reserve(buffers.size());
@@ -77,6 +80,16 @@ std::vector<Tensor> fold(const Node& node) {
                                                           : result);
   }
   return results;
+}
+
+void fold_in_place(Graph& graph, Node* node) {
+  if (node->op.def().kind == OpKind::kReshapes) {
+    node->output()->data = node->input(0)->data;
+  } else {
+    const std::vector<Tensor> results = fold(*node);
+    for (size_t i = 0; i < results.size(); ++i) node->output(i)->data = results[i].data;
+  }
+  graph.erase(node);
 }
 
 }  // namespace oned

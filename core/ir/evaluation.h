@@ -7,14 +7,16 @@
 
 namespace oned {
 
+class State;
+
 /// What a reference kernel reads and writes. Shapes are static, the shape rule has passed, and at
 /// least one output has elements or the operator has effects.
 class Evaluation {
  public:
   /// One address for each of the node's inputs (null if omitted) and outputs.
   Evaluation(const Node& node, std::span<const std::byte* const> inputs,
-             std::span<std::byte* const> outputs)
-      : node_(node), inputs_(inputs), outputs_(outputs) {}
+             std::span<std::byte* const> outputs, State* state = nullptr)
+      : node_(node), inputs_(inputs), outputs_(outputs), state_(state) {}
 
   int input_count() const { return static_cast<int>(inputs_.size()); }
   int output_count() const { return static_cast<int>(outputs_.size()); }
@@ -24,6 +26,8 @@ class Evaluation {
   /// An input that is a variable tensor, to update in place.
   MutableTensorView variable(int i) const;
   std::span<const ValueInfo> intermediates() const { return node_.encoding.intermediates; }
+  /// What the session keeps between runs.
+  State& state() const { return *state_; }
 
   /// Zeroed memory that lasts until the kernel returns. Kernels use it in place of the heap, so
   /// that a warm run allocates nothing.
@@ -42,11 +46,14 @@ class Evaluation {
   const Node& node_;
   std::span<const std::byte* const> inputs_;
   std::span<std::byte* const> outputs_;
+  State* state_;
 };
 
 /// Whether the node's outputs can be computed while compiling.
 bool is_foldable(const Node& node);
 /// The outputs of a foldable node.
 std::vector<Tensor> fold(const Node& node);
+/// Erases a foldable node. Its outputs become constants, and keep their names and uses.
+void fold_in_place(Graph& graph, Node* node);
 
 }  // namespace oned

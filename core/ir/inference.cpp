@@ -41,9 +41,6 @@ Inferred infer_outputs(const Operator& op, std::span<Value* const> inputs,
     return std::move(io.result_);
   }
   op.infer(io);
-  for (const Value* input : inputs) {
-    io.supported_if(input == nullptr || !input->sparsity, "sparse inputs are not supported");
-  }
   for (const TensorType& output : io.result_.outputs) verify(output);
   return std::move(io.result_);
 }
@@ -68,8 +65,10 @@ const Shape& Inference::shape(int i, int rank) const {
 }
 
 std::optional<TensorView> Inference::constant(int i) const {
-  if (!has_input(i) || !inputs_[i]->is_constant()) return std::nullopt;
-  return inputs_[i]->view();
+  if (!has_input(i)) return std::nullopt;
+  if (inputs_[i]->is_constant()) return inputs_[i]->view();
+  result_.wanted.push_back(i);
+  return std::nullopt;
 }
 
 std::optional<Dims> Inference::constant_dims(int i) const {

@@ -13,6 +13,8 @@ struct Inferred {
   std::vector<TensorType> outputs;
   /// Why the reference kernel cannot run this valid operator; empty if it can.
   std::string unsupported;
+  /// The inputs whose elements the rule asked for in vain.
+  std::vector<int> wanted;
 };
 
 /// Applies an operator's shape rule. `declared` has one type per output, for what the inputs do not
@@ -66,7 +68,7 @@ class Inference {
 
   std::span<Value* const> inputs_;
   std::span<const ValueInfo> intermediates_;
-  Inferred result_;
+  mutable Inferred result_;
 };
 
 }  // namespace oned

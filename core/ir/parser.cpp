@@ -183,10 +183,19 @@ class Parser {
     return random_tensor(static_type(), random_, low, high);
   }
 
+  Tensor string_literal(const TensorType& type) {
+    std::vector<std::string> all;
+    list("}", [&] { all.push_back(in_.name()); });
+    require(std::ssize(all) == type.elements(), type, " cannot hold ", all.size(), " strings");
+    const std::vector<std::string_view> views(all.begin(), all.end());
+    return Tensor::of_strings(type.shape.dims(), views);
+  }
+
   Tensor literal() {
     const TensorType type = static_type();
-    std::vector<double> all;
     in_.expect("{");
+    if (type.dtype == DType::kString) return string_literal(type);
+    std::vector<double> all;
     list("}", [&] { all.push_back(in_.number()); });
     require(std::ssize(all) == type.elements(), type, " cannot hold ", all.size(), " numbers");
     Buffer buffer(type.bytes());

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <iomanip>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -31,10 +32,20 @@ std::string spell_attributes(const Operator& op) {
   return entries.empty() ? "" : " {" + join(entries) + "}";
 }
 
+std::string spell_strings(const TensorView& tensor) {
+  std::vector<std::string> words;
+  for (const std::string_view text : tensor.as<std::string_view>()) {
+    words.push_back(concat(std::quoted(text)));
+  }
+  return join(words);
+}
+
 std::string spell_elements(const Value& value, int64_t max_elements) {
   const DType type = value.dtype();
   const bool is_numeric = is_float(type) || is_integer(type) || type == DType::kBool;
-  if (!value.is_constant() || !is_numeric || value.type.elements() > max_elements) return "...";
+  if (!value.is_constant() || value.type.elements() > max_elements) return "...";
+  if (type == DType::kString) return spell_strings(value.view());
+  if (!is_numeric) return "...";
   std::vector<std::string> words;
   words.reserve(value.type.elements());
   for (int64_t i = 0; i < value.type.elements(); ++i) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/ir/inference.h"
+#include "core/ir/sparsity.h"
 
 namespace oned {
 namespace {
@@ -28,7 +29,8 @@ void verify_value(const Value& value) {
   if (!value.data) return;
   require(value.producer() == nullptr, "it is a constant, yet an operator writes it");
   require(value.shape().is_static(), "it is a constant of unknown shape ", value.shape());
-  if (value.sparsity || !has_fixed_size(value.dtype())) return;
+  if (value.sparsity) return verify_sparse(value);
+  if (!has_fixed_size(value.dtype())) return;
   require(std::cmp_equal(value.data->size(), value.type.bytes()), "it has ", value.data->size(),
           " bytes, but ", value.dtype(), value.shape(), " takes ", value.type.bytes());
 }

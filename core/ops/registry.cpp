@@ -12,10 +12,16 @@
 #include "core/ops/convolution.h"
 #include "core/ops/convolution_3d.h"
 #include "core/ops/filling.h"
+#include "core/ops/call_graph.h"
+#include "core/ops/control_flow.h"
+#include "core/ops/conversion.h"
+#include "core/ops/convolution.h"
+#include "core/ops/densify.h"
 #include "core/ops/fully_connected.h"
 #include "core/ops/indexing.h"
 #include "core/ops/movement.h"
 #include "core/ops/pooling.h"
+#include "core/ops/random.h"
 #include "core/ops/reduction.h"
 #include "core/ops/reshaping.h"
 #include "core/ops/resize.h"
@@ -25,6 +31,8 @@
 #include "core/ops/slicing.h"
 #include "core/ops/transposed_convolution.h"
 #include "core/ops/unary.h"
+#include "core/ops/resources.h"
+#include "core/ops/skip_gram.h"
 
 namespace oned {
 
@@ -38,6 +46,7 @@ std::span<const OpDef* const> all_operators() {
       &ArgMax::def,
       &ArgMin::def,
       &Atan2::def,
+      &AssignVariable::def,
       &AveragePool2D::def,
       &BatchMatMul::def,
       &BatchMatMulV2::def,
@@ -54,6 +63,10 @@ std::span<const OpDef* const> all_operators() {
       &Convolution2DTransposeBias::def,
       &Cos::def,
       &Cumsum::def,
+      &CallOnce::def,
+      &Concatenation::def,
+      &Conv2D::def,
+      &Densify::def,
       &DepthwiseConv2D::def,
       &Dequantize::def,
       &Div::def,
@@ -86,6 +99,11 @@ std::span<const OpDef* const> all_operators() {
       &Logistic::def,
       &LogSoftmax::def,
       &Maximum::def,
+      &Hashtable::def,
+      &HashtableFind::def,
+      &HashtableImport::def,
+      &HashtableSize::def,
+      &If::def,
       &MaxPool2D::def,
       &Mean::def,
       &Minimum::def,
@@ -95,6 +113,7 @@ std::span<const OpDef* const> all_operators() {
       &NotEqual::def,
       &OneHot::def,
       &Pack::def,
+      &Multinomial::def,
       &Pad::def,
       &PadV2::def,
       &Pow::def,
@@ -110,7 +129,11 @@ std::span<const OpDef* const> all_operators() {
       &ReduceWindow::def,
       &Relu::def,
       &Relu0To1::def,
+      &RandomStandardNormal::def,
+      &RandomUniform::def,
+      &ReadVariable::def,
       &Relu6::def,
+      &Relu::def,
       &ReluN1To1::def,
       &Reshape::def,
       &ResizeBilinear::def,
@@ -126,6 +149,7 @@ std::span<const OpDef* const> all_operators() {
       &Sign::def,
       &Sin::def,
       &Slice::def,
+      &SkipGram::def,
       &Softmax::def,
       &SparseToDense::def,
       &Split::def,
@@ -149,6 +173,8 @@ std::span<const OpDef* const> all_operators() {
       &UnsortedSegmentSum::def,
       &Where::def,
       &ZerosLike::def,
+      &VarHandle::def,
+      &While::def,
   };
   return kAll;
 }
@@ -158,6 +184,10 @@ const OpDef* find_operator(std::string_view name) {
   return found == all_operators().end() ? nullptr : *found;
 }
 
-Model parse_model(std::string_view text) { return parse_model(text, all_operators()); }
+Model parse_model(std::string_view text) {
+  Model model = parse_model(text, all_operators());
+  verify_calls(model);
+  return model;
+}
 
 }  // namespace oned

@@ -5,7 +5,6 @@
 #include "core/ir/builder.h"
 #include "core/ir/evaluation.h"
 #include "core/ops/reshaping.h"
-#include "core/rewrite/folding.h"
 #include "core/rewrite/worklist.h"
 
 namespace oned {

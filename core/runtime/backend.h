@@ -12,11 +12,15 @@
 
 namespace oned {
 
+class State;
+
 /// The addresses of a claim's inputs (null if omitted) and outputs. Each is aligned to its element
 /// type, and nothing past a tensor's end may be touched.
 struct Operands {
   std::span<const std::byte* const> inputs;
   std::span<std::byte* const> outputs;
+  /// The session's resources, for a kernel of one tile.
+  State* state = nullptr;
 
   template <class T>
   const T* input(size_t index = 0) const {
@@ -25,6 +29,11 @@ struct Operands {
   template <class T>
   T* output(size_t index = 0) const {
     return reinterpret_cast<T*>(outputs[index]);
+  }
+  /// An input that is a variable tensor, to update in place.
+  template <class T>
+  T* variable(size_t index) const {
+    return const_cast<T*>(input<T>(index));
   }
 };
 

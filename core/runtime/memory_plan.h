@@ -2,19 +2,37 @@
 
 #include <span>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/runtime/task.h"
 
 namespace oned {
 
-/// Where the values that are not constants lie in a session's arena.
-struct MemoryPlan {
-  std::unordered_map<const Value*, int64_t> offsets;
-  int64_t arena_bytes = 0;
-  /// The most bytes that are needed at one time.
-  int64_t peak_bytes = 0;
+/// The memory that a segment's values lie in. Input `i` has space kFirstInput + i, wherever the
+/// caller or an earlier segment left it.
+enum Space : int {
+  /// All segments of a session share it.
+  kArena,
+  /// Lasts until the stage runs again.
+  kResults,
+  kFirstInput,
 };
 
-MemoryPlan plan_memory(const Graph& graph, std::span<const Task> tasks);
+struct Place {
+  int space;
+  int64_t offset;
+};
+
+struct MemoryPlan {
+  /// Of the values that are not constants.
+  std::unordered_map<const Value*, Place> places;
+  /// Concatenations and splits whose parts lie within their whole, so that they need not run.
+  std::unordered_set<const Node*> needless;
+  int64_t arena_bytes = 0;
+  int64_t result_bytes = 0;
+};
+
+/// `outputs` is where the graph's outputs go.
+MemoryPlan plan_memory(const Graph& graph, std::span<const Task> tasks, Space outputs);
 
 }  // namespace oned

@@ -1,35 +1,41 @@
 #pragma once
 
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 #include "core/runtime/memory_plan.h"
+#include "core/runtime/segment.h"
 #include "core/runtime/task.h"
 
 namespace oned {
 
-/// A graph prepared for inputs of certain shapes: its tasks in order, and their memory. Immutable.
+/// A segment prepared for running: its tasks in order, and their memory. Immutable.
 class Plan {
  public:
-  Plan(const Graph& source, std::span<const TensorView> inputs, const Backends& backends,
-       Fusion fusion, const Preparation& preparation);
+  /// `next` is null if the routine ends with this segment.
+  Plan(const Stage& stage, Segment segment, Stage* next, const Backends& backends, Purpose purpose,
+       const Preparation& preparation);
 
-  /// The source with static shapes, and its constant operators folded.
-  const Graph& graph() const { return graph_; }
+  const Stage& stage() const { return stage_; }
+  const Graph& graph() const { return segment_.graph; }
   std::span<const Task> tasks() const { return tasks_; }
   const MemoryPlan& memory() const { return memory_; }
 
-  /// The source's value that a value of graph() stands for.
-  const Value& original(const Value& value) const { return *originals_.at(&value); }
-  /// Whether the inputs have the types and shapes of this plan.
-  bool fits(std::span<const TensorView> inputs) const;
+  /// See Segment::call.
+  const Node* call() const { return segment_.call; }
+  Stage* next() const { return next_; }
+
+  /// The routine's value that a value of graph() stands for.
+  const Value& origin(const Value& value) const { return *segment_.origins.at(&value); }
+  /// The model's.
+  const Value& original(const Value& value) const {
+    return stage_.routine().original(origin(value));
+  }
 
  private:
-  void specialize(std::span<const TensorView> inputs);
-
-  Graph graph_;
-  std::unordered_map<const Value*, const Value*> originals_;
+  const Stage& stage_;
+  Segment segment_;
+  Stage* next_;
   std::vector<Task> tasks_;
   MemoryPlan memory_;
 };

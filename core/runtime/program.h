@@ -1,50 +1,76 @@
 #pragma once
 
-#include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
 
 #include "core/ir/model.h"
 #include "core/runtime/backends.h"
+#include "core/runtime/plan_cache.h"
+#include "core/runtime/routine.h"
 #include "core/runtime/weight_cache.h"
 
 namespace oned {
 
 class Plan;
+class Stage;
+class StagedRoutine;
 
 struct ProgramOptions {
   int threads = 1;
   /// Gives every operator a task of its own, so that an observer can see every value.
   bool observable = false;
+  /// The subgraph that sessions run until they select another.
+  int entry = 0;
 };
 
 /// A model that is ready to run on some backends. Sessions on any thread may share it, and with it
-/// the packed weights.
+/// the plans and the packed weights.
 class Program {
  public:
-  /// `model` must outlive the program and stay unchanged. Fails, listing them all, if there are
-  /// operators that cannot run.
+  /// `model` must outlive the program and stay unchanged. Fails, listing them all, if the entry
+  /// reaches operators that cannot run.
   Program(const Model& model, Backends backends, ProgramOptions options = {});
+  ~Program();
 
-  const Graph& graph() const { return model_.main(); }
+  const Model& model() const { return model_; }
+  const Graph& graph() const { return model_.graphs[options_.entry]; }
   const ProgramOptions& options() const { return options_; }
 
-  /// The plan for inputs of these shapes. Fails if their number, types or shapes are wrong.
+  /// The plan of the entry's first segment, which for a static model is the only one. Fails if the
+  /// inputs' number, types or shapes are wrong.
   std::shared_ptr<const Plan> plan_for(std::span<const TensorView> inputs) const;
 
+  /// A routine, and its first stage. Both last as long as the program.
+  struct Start {
+    StagedRoutine& routine;
+    Stage& stage;
+  };
+  /// Fails like the constructor.
+  Start entry(int graph) const;
+  /// For the subgraph in place `which` of a routine's control flow operator.
+  Start callee(const Node& call, int which) const;
+  /// The plan for a stage's key. Null if the stage has just been replaced: ask its successor.
+  std::shared_ptr<const Plan> plan_for(StagedRoutine& routine, Stage& stage, const PlanKey& key,
+                                       std::span<const Binding> bindings) const;
+
  private:
-  static constexpr size_t kMaxPlans = 8;
+  Purpose purpose() const { return options_.observable ? Purpose::kObserving : Purpose::kRunning; }
 
   const Model& model_;
   Backends backends_;
   ProgramOptions options_;
   mutable std::mutex mutex_;
   mutable WeightCache weights_;
-  mutable std::list<std::shared_ptr<const Plan>> plans_;  // The last used comes first.
+  /// By call, or null for an entry, and by subgraph.
+  mutable std::map<std::pair<const Node*, int>, std::unique_ptr<StagedRoutine>> routines_;
 };
 
 /// Fails unless every operator has a reference kernel for its types, and lists those without.
 void require_runnable(const Graph& graph);
+
+/// Fails if the inputs' number, types or shapes are wrong. Allocates nothing otherwise.
+void check_inputs(const Graph& graph, std::span<const TensorView> inputs);
 
 }  // namespace oned

@@ -1,118 +1,138 @@
 #include "core/runtime/session.h"
 
 #include <algorithm>
-#include <chrono>
-#include <limits>
+#include <utility>
 
+#include "core/runtime/interpreter.h"
 #include "core/runtime/linear_executor.h"
 
 namespace oned {
 namespace {
 
-/// Each task's milliseconds in one run.
-std::vector<double> timed_run(LinearExecutor& executor, std::span<const TensorView> inputs) {
-  using Clock = std::chrono::steady_clock;
-  std::vector<double> times(executor.plan().tasks().size());
-  executor.set_inputs(inputs);
-  for (size_t task = 0; task < times.size(); ++task) {
-    const Clock::time_point start = Clock::now();
-    executor.run(task, task + 1);
-    times[task] = std::chrono::duration<double, std::milli>(Clock::now() - start).count();
-  }
-  return times;
+bool lies_in(const std::byte* address, std::span<const std::byte> bytes) {
+  return !std::less()(address, bytes.data()) && std::less()(address, bytes.data() + bytes.size());
 }
 
-double median(std::vector<double> samples) {
-  const auto middle = samples.begin() + std::ssize(samples) / 2;
-  std::ranges::nth_element(samples, middle);
-  return *middle;
+const std::byte* copy_to(Buffer& buffer, std::span<const std::byte> bytes) {
+  std::ranges::copy(bytes, make_room(buffer, bytes.size()));
+  return buffer.data();
 }
 
 }  // namespace
 
 Session::Session(std::shared_ptr<const Program> program)
-    : program_(std::move(program)), pool_(program_->options().threads) {}
+    : program_(std::move(program)),
+      pool_(program_->options().threads),
+      interpreter_(std::make_unique<Interpreter>(*program_, pool_)),
+      graph_(&program_->graph()) {}
 
 Session::~Session() = default;
 
-void Session::load(std::span<const TensorView> inputs) {
-  if (executor_ && executor_->plan().fits(inputs)) return;
-  std::shared_ptr<const Plan> plan = program_->plan_for(inputs);
-  executor_.reset();  // So that both arenas never exist at once.
-  executor_ = std::make_unique<LinearExecutor>(std::move(plan), pool_);
+void Session::select(int graph) {
+  interpreter_->select(graph);
+  graph_ = &program_->model().graphs[graph];
+}
+
+void Session::bind_inputs(std::span<const TensorView> inputs) {
+  check_inputs(*graph_, inputs);
+  inputs_.resize(inputs.size());
+  if (input_copies_.size() < inputs.size()) input_copies_.resize(inputs.size());
+  std::vector<Tensor> strings;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const std::byte* data = inputs[i].bytes();
+    if (std::ranges::any_of(outputs_, [&](const auto& out) { return lies_in(data, out.span()); })) {
+      data = inputs[i].dtype() == DType::kString
+                 ? strings.emplace_back(Tensor::copy_of(inputs[i])).data.data()
+                 : copy_to(input_copies_[i], inputs[i].span());
+    }
+    inputs_[i] = {data, inputs[i].dims()};
+  }
+  string_copies_ = std::move(strings);
+}
+
+void Session::set_outputs(std::span<const Binding> results) {
+  outputs_.clear();
+  if (output_types_.size() < results.size()) {
+    output_types_.resize(results.size());
+    output_copies_.resize(results.size());
+  }
+  for (size_t i = 0; i < results.size(); ++i) {
+    // Assigned piece by piece, which keeps the vectors' memory.
+    static const Shape kScalar;
+    TensorType& type = output_types_[i];
+    type.dtype = graph_->outputs()[i]->dtype();
+    type.quantization = graph_->outputs()[i]->type.quantization;
+    type.shape = kScalar;
+    for (const int64_t size : results[i].dims) type.shape.push_back(size);
+
+    std::span<const std::byte> bytes(results[i].data, type.bytes());
+    for (size_t input = 0; input < inputs_.size(); ++input) {
+      const auto& [data, dims] = inputs_[input];
+      const size_t size = byte_size(graph_->inputs()[input]->dtype(), dims.product());
+      if (!lies_in(bytes.data(), {data, size})) continue;
+      bytes = {copy_to(output_copies_[i], bytes), bytes.size()};
+    }
+    outputs_.emplace_back(type, bytes);
+  }
+}
+
+std::span<const TensorView> Session::run_watched(std::span<const TensorView> inputs,
+                                                 const Watcher& watcher) {
+  bind_inputs(inputs);
+  set_outputs(interpreter_->run(inputs_, watcher));
+  return outputs_;
 }
 
 std::span<const TensorView> Session::run(std::span<const TensorView> inputs) {
-  load(inputs);
-  executor_->set_inputs(inputs);
-  executor_->run(0, executor_->plan().tasks().size());
-  return executor_->outputs();
+  return run_watched(inputs, {});
 }
 
 std::span<const TensorView> Session::run(std::span<const TensorView> inputs,
                                          const Observer& observer) {
   assert(program_->options().observable);
-  load(inputs);
-  executor_->set_inputs(inputs);
-  const Plan& plan = executor_->plan();
-  const auto show = [&](const Value& it) { observer(plan.original(it), executor_->view(it)); };
-  for (const Value* input : plan.graph().inputs()) show(*input);
-  for (const Value& value : plan.graph().values()) {
-    const bool was_folded = value.data && plan.original(value).producer() != nullptr;
-    if (was_folded) show(value);
-  }
-  for (size_t task = 0; task < plan.tasks().size(); ++task) {
-    executor_->run(task, task + 1);
-    for (const Value* output : plan.tasks()[task].outputs()) show(*output);
-  }
-  return executor_->outputs();
+  const auto run_segment = [&](LinearExecutor& executor) {
+    const Plan& plan = executor.plan();
+    const auto show = [&](const Value& it) { observer(plan.original(it), executor.view(it)); };
+    for (const Value& value : plan.graph().values()) {
+      const bool was_folded = value.data && !plan.origin(value).data &&
+                              std::ranges::count(plan.graph().inputs(), &value) == 0;
+      if (was_folded) show(value);
+    }
+    for (size_t task = 0; task < plan.tasks().size(); ++task) {
+      executor.run(task, task + 1);
+      for (const Value* output : plan.tasks()[task].outputs()) show(*output);
+    }
+  };
+  return run_watched(inputs, {run_segment, observer});
 }
 
-void Session::tune(std::span<const TensorView> inputs) {
-  constexpr int kRounds = 7;
-  load(inputs);
-  const std::span<const Task> tasks = executor_->plan().tasks();
-  size_t most = 0;
-  std::vector<std::vector<std::vector<double>>> samples;  // By task, variant and round.
-  for (const Task& task : tasks) {
-    most = std::max(most, samples.emplace_back(task.variants.size()).size());
-  }
-  if (most < 2) return;
-  for (size_t turn = 0; turn < kRounds * most; ++turn) {
-    for (size_t task = 0; task < tasks.size(); ++task) {
-      if (!samples[task].empty()) executor_->choose_variant(task, turn % samples[task].size());
-    }
-    const std::vector<double> times = timed_run(*executor_, inputs);
-    for (size_t task = 0; task < tasks.size(); ++task) {
-      if (!samples[task].empty()) samples[task][turn % samples[task].size()].push_back(times[task]);
-    }
-  }
-  for (size_t task = 0; task < tasks.size(); ++task) {
-    if (samples[task].empty()) continue;
-    const auto fastest = std::ranges::min_element(samples[task], {}, median);
-    executor_->choose_variant(task, fastest - samples[task].begin());
-  }
+void Session::reset() {
+  interpreter_->workspace().state = {};
+  interpreter_->workspace().must_stop = false;
 }
+
+void Session::cancel() { interpreter_->workspace().must_stop = true; }
+
+WatchedRun Session::trial(std::span<const TensorView> inputs) {
+  bind_inputs(inputs);
+  return [this](const Watcher& watcher) {
+    State& state = interpreter_->workspace().state;
+    State before = std::exchange(state, State(state));
+    try {
+      interpreter_->run(inputs_, watcher);
+    } catch (...) {
+      state = std::move(before);
+      throw;
+    }
+    state = std::move(before);
+  };
+}
+
+void Session::tune(std::span<const TensorView> inputs) { tune_variants(trial(inputs)); }
 
 std::vector<TaskTime> Session::time_tasks(std::span<const TensorView> inputs, int runs) {
   assert(runs > 0);
-  load(inputs);
-  const std::span<const Task> tasks = executor_->plan().tasks();
-  std::vector<std::vector<double>> samples(tasks.size());
-  for (int run = 0; run < runs; ++run) {
-    const std::vector<double> times = timed_run(*executor_, inputs);
-    for (size_t task = 0; task < tasks.size(); ++task) samples[task].push_back(times[task]);
-  }
-  std::vector<TaskTime> report;
-  for (size_t task = 0; task < tasks.size(); ++task) {
-    std::vector<std::string_view> types;
-    for (const Node* node : tasks[task].claim.nodes) types.push_back(node->op.name());
-    const Kernel* kernel = executor_->kernel(task);
-    report.push_back({std::string(tasks[task].last_node().name()), join(types, "+"),
-                      tasks[task].backend, kernel != nullptr ? kernel->name() : "none",
-                      kernel != nullptr ? median(samples[task]) : 0});
-  }
-  return report;
+  return median_task_times(trial(inputs), runs);
 }
 
 std::vector<TensorView> views_of(std::span<const Tensor> tensors) {

@@ -8,51 +8,64 @@
 
 #include "core/base/thread_pool.h"
 #include "core/runtime/program.h"
+#include "core/runtime/task_timing.h"
 
 namespace oned {
 
-class LinearExecutor;
+class Interpreter;
 
-/// Sees a value of the program's graph with its elements, which last only for the call.
+/// Sees a value of the program's model with its elements, which last only for the call.
 using Observer = std::function<void(const Value& value, const TensorView& elements)>;
 
-/// What one task of the plan took. A task is an operator, or several that a backend fused.
-struct TaskTime {
-  /// Of its last operator.
-  std::string name;
-  /// Such as "CONV_2D", or "CONV_2D+ADD".
-  std::string type;
-  std::string backend;
-  std::string kernel;
-  double ms = 0;
-};
-
-/// Runs a program, one call at a time, with buffers and threads of its own.
+/// Runs a program, one call at a time, with buffers, threads and state of its own.
 class Session {
  public:
   explicit Session(std::shared_ptr<const Program> program);
   ~Session();
 
+  /// Makes later calls run another subgraph, such as a signature's. All share the state.
+  void select(int graph);
+
   /// Inputs are raw: their quantization parameters are not looked at. The outputs last until the
-  /// next call. Nothing is allocated while the inputs' shapes stay the same.
+  /// next call, which may take them as inputs; strings may point into the inputs' characters.
+  /// Nothing is allocated while the shapes repeat.
   std::span<const TensorView> run(std::span<const TensorView> inputs);
 
   /// Also shows `observer` each input, and each operator's output. Needs an observable program.
   std::span<const TensorView> run(std::span<const TensorView> inputs, const Observer& observer);
 
+  /// Returns to the initial state: of variables, tables, random streams, CALL_ONCE and cancel().
+  void reset();
+  /// Makes the current run fail before its next task, and all later ones until reset(), since the
+  /// state may be half updated. Any thread may call it.
+  void cancel();
+
   /// Times each task's variants within whole runs, and keeps the fastest for inputs of these
-  /// shapes. Variants give the same results.
+  /// shapes. Variants give the same results. The state stays as it was.
   void tune(std::span<const TensorView> inputs);
 
-  /// Each task's median time over `runs` runs.
+  /// Each task's median time over `runs` runs. The state stays as it was.
   std::vector<TaskTime> time_tasks(std::span<const TensorView> inputs, int runs);
 
  private:
-  void load(std::span<const TensorView> inputs);
+  std::span<const TensorView> run_watched(std::span<const TensorView> inputs,
+                                          const Watcher& watcher);
+  void bind_inputs(std::span<const TensorView> inputs);
+  void set_outputs(std::span<const Binding> results);
+  WatchedRun trial(std::span<const TensorView> inputs);
 
   std::shared_ptr<const Program> program_;
   ThreadPool pool_;
-  std::unique_ptr<LinearExecutor> executor_;
+  std::unique_ptr<Interpreter> interpreter_;
+  const Graph* graph_;
+
+  std::vector<Binding> inputs_;
+  std::vector<TensorType> output_types_;
+  std::vector<TensorView> outputs_;
+  /// For the inputs that were outputs of the last run, and the outputs that lie in inputs.
+  std::vector<Buffer> input_copies_;
+  std::vector<Buffer> output_copies_;
+  std::vector<Tensor> string_copies_;
 };
 
 std::vector<TensorView> views_of(std::span<const Tensor> tensors);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "core/runtime/backend.h"
@@ -12,7 +13,7 @@ namespace oned {
 struct Task {
   std::string backend;
   Claim claim;
-  /// None for a task that has nothing to do: its output is empty, or its input's bytes.
+  /// None for a task that has nothing to do: its outputs are empty, or lie where its inputs do.
   Variants variants;
   bool is_alias = false;
 
@@ -20,9 +21,12 @@ struct Task {
   std::span<Value* const> outputs() const { return last_node().outputs(); }
 };
 
-/// Gives each operator of a static graph to the first backend that claims it, and prepares the
-/// kernels. The tasks are in execution order.
+/// The task of the first backend that claims a node with static shapes, not yet prepared.
+Task task_for(const Node& node, const Backends& backends, Fusion fusion);
+
+/// The tasks for a static graph, in execution order. The nodes in `for_fallback` go to the last
+/// backend.
 std::vector<Task> schedule(const Graph& graph, const Backends& backends, Fusion fusion,
-                           const Preparation& preparation);
+                           const std::unordered_set<const Node*>& for_fallback);
 
 }  // namespace oned

@@ -112,7 +112,7 @@ TEST(Program, KeepsRecentPlansAndDropsOldOnes) {
     return program.plan_for(views_of(random_inputs(model.main(), 1, size)));
   };
   const std::weak_ptr<const Plan> old = plan_for(1), used = plan_for(2);
-  for (int size = 3; size < 40; ++size) {
+  for (int size = 3; size < 5000; ++size) {
     plan_for(size);
     ASSERT_EQ(plan_for(2), used.lock());
   }
