@@ -60,22 +60,13 @@ static Shape picked_shape(const Inference& io, int i, const Shape& whole) {
   return indices.first(indices.rank() - 1) + whole.from(indices.back().value());
 }
 
-/// The row-major number, among the positions of `dims`, of a row of indices.
-static int64_t position_of(const TensorView& indices, int64_t row, const Dims& dims) {
-  int64_t position = 0;
-  for (int axis = 0; axis < dims.size(); ++axis) {
-    position = position * dims[axis] + index_at(indices, row * dims.size() + axis, dims[axis]);
-  }
-  return position;
-}
-
 /// Calls `visit(offset in the whole, offset in the slices, count)` for each row of indices.
 template <class Visit>
 static void for_each_slice(const TensorView& indices, const Dims& whole, const Visit& visit) {
   const Dims dims = indices.dims(), indexed = whole.first(dims.back());
   const int64_t run = whole.from(indexed.size()).product();
   for (int64_t row = 0, rows = dims.first(dims.size() - 1).product(); row < rows; ++row) {
-    visit(position_of(indices, row, indexed) * run, row * run, run);
+    visit(position_at(indices, row * indexed.size(), indexed) * run, row * run, run);
   }
 }
 
@@ -149,7 +140,7 @@ static void eval(const SparseToDense&, Evaluation& io) {
   fill_with(io.output(), io.input(3));
   const ElementCopier copy(values, io.output());
   for (int64_t row = 0, rows = indices.rank() == 0 ? 1 : indices.dims()[0]; row < rows; ++row) {
-    copy(values.rank() == 0 ? 0 : row, position_of(indices, row, dims));
+    copy(values.rank() == 0 ? 0 : row, position_at(indices, row * dims.size(), dims));
   }
 }
 

@@ -45,6 +45,13 @@ int64_t index_at(const TensorView& indices, int64_t position, int64_t length) {
   return index;
 }
 
+int64_t position_at(const TensorView& indices, int64_t first, const Dims& dims) {
+  int64_t position = 0;
+  for (const int64_t length : dims)
+    position = position * length + index_at(indices, first++, length);
+  return position;
+}
+
 Dim divide_exactly(const Dim& size, int64_t divisor) {
   if (divisor == 1) return size;
   if (!size.is_known()) return Dim::unknown();

@@ -21,6 +21,8 @@ Shape listed_shape(const Inference& io, int i);
 
 /// An element of `indices`. Fails unless it is in [0, `length`).
 int64_t index_at(const TensorView& indices, int64_t position, int64_t length);
+/// The row-major number, among the positions of `dims`, of the indices from element `first` on.
+int64_t position_at(const TensorView& indices, int64_t first, const Dims& dims);
 
 /// `size` / `divisor`. Fails if that leaves a remainder.
 Dim divide_exactly(const Dim& size, int64_t divisor);

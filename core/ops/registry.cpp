@@ -11,6 +11,9 @@
 #include "core/ops/conversion.h"
 #include "core/ops/convolution.h"
 #include "core/ops/convolution_3d.h"
+#include "core/ops/detection.h"
+#include "core/ops/diagonals.h"
+#include "core/ops/einsum.h"
 #include "core/ops/filling.h"
 #include "core/ops/call_graph.h"
 #include "core/ops/control_flow.h"
@@ -19,10 +22,13 @@
 #include "core/ops/densify.h"
 #include "core/ops/fully_connected.h"
 #include "core/ops/indexing.h"
+#include "core/ops/lookup.h"
 #include "core/ops/movement.h"
 #include "core/ops/pooling.h"
 #include "core/ops/random.h"
+#include "core/ops/rearrangement.h"
 #include "core/ops/reduction.h"
+#include "core/ops/repetition.h"
 #include "core/ops/reshaping.h"
 #include "core/ops/resize.h"
 #include "core/ops/segments.h"
@@ -33,6 +39,7 @@
 #include "core/ops/unary.h"
 #include "core/ops/resources.h"
 #include "core/ops/skip_gram.h"
+#include "core/ops/unpooling.h"
 
 namespace oned {
 
@@ -50,12 +57,14 @@ std::span<const OpDef* const> all_operators() {
       &AveragePool2D::def,
       &BatchMatMul::def,
       &BatchMatMulV2::def,
+      &BatchToSpace::def,
       &Bitcast::def,
       &BitwiseXor::def,
       &BroadcastArgs::def,
       &Bucketize::def,
       &Cast::def,
       &Ceil::def,
+      &BroadcastTo::def,
       &Concatenation::def,
       &Conv2D::def,
       &Conv3D::def,
@@ -75,6 +84,16 @@ std::span<const OpDef* const> all_operators() {
       &Equal::def,
       &Erf::def,
       &Exp::def,
+      &CustomBroadcastTo::def,
+      &DepthToSpace::def,
+      &DepthwiseConv2D::def,
+      &Dequantize::def,
+      &DetectionPostProcess::def,
+      &Dilate::def,
+      &DynamicUpdateSlice::def,
+      &Einsum::def,
+      &EmbeddingLookup::def,
+      &EmbeddingLookupSparse::def,
       &ExpandDims::def,
       &FakeQuant::def,
       &Fill::def,
@@ -104,13 +123,22 @@ std::span<const OpDef* const> all_operators() {
       &HashtableImport::def,
       &HashtableSize::def,
       &If::def,
+      &HashtableLookup::def,
+      &LshProjection::def,
+      &MatrixBandPart::def,
+      &MatrixDiag::def,
+      &MatrixSetDiag::def,
       &MaxPool2D::def,
+      &MaxPoolingWithArgmax2D::def,
+      &MaxUnpooling2D::def,
       &Mean::def,
       &Minimum::def,
       &MirrorPad::def,
       &Mul::def,
       &Neg::def,
       &NotEqual::def,
+      &NonMaxSuppressionV4::def,
+      &NonMaxSuppressionV5::def,
       &OneHot::def,
       &Pack::def,
       &Multinomial::def,
@@ -141,6 +169,8 @@ std::span<const OpDef* const> all_operators() {
       &RightShift::def,
       &Round::def,
       &Rsqrt::def,
+      &Reverse::def,
+      &ReverseSequence::def,
       &ScatterNd::def,
       &SegmentSum::def,
       &Select::def,
@@ -151,6 +181,8 @@ std::span<const OpDef* const> all_operators() {
       &Slice::def,
       &SkipGram::def,
       &Softmax::def,
+      &SpaceToBatch::def,
+      &SpaceToDepth::def,
       &SparseToDense::def,
       &Split::def,
       &SplitV::def,
@@ -162,6 +194,7 @@ std::span<const OpDef* const> all_operators() {
       &Sub::def,
       &Sum::def,
       &Tanh::def,
+      &Tile::def,
       &TopK::def,
       &Transpose::def,
       &TransposeConv::def,

@@ -2,13 +2,17 @@
 
 namespace oned {
 
-StridedOffset StridedOffset::broadcasting(const Dims& from, const Dims& to) {
+Dims broadcast_strides(const Dims& from, int rank) {
   const Dims dense = from.strides();
-  Dims strides = Dims::filled(to.size() - from.size(), 0);
+  Dims strides = Dims::filled(rank - from.size(), 0);
   for (int axis = 0; axis < from.size(); ++axis) {
     strides.push_back(from[axis] == 1 ? 0 : dense[axis]);
   }
-  return {to, strides};
+  return strides;
+}
+
+StridedOffset StridedOffset::broadcasting(const Dims& from, const Dims& to) {
+  return {to, broadcast_strides(from, to.size())};
 }
 
 AxisSplit split_at(const Dims& dims, int64_t axis) {

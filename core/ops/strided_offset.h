@@ -4,6 +4,9 @@
 
 namespace oned {
 
+/// The strides that read a tensor of sizes `from` as its broadcast to `rank` axes.
+Dims broadcast_strides(const Dims& from, int rank);
+
 /// Goes through the positions of `dims` in row-major order, and gives each one's offset under
 /// `strides`. Broadcasts, transposes, slices and reductions differ only in their strides.
 class StridedOffset {
