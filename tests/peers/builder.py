@@ -16,6 +16,7 @@ CIRCLE_OPERATORS = {
     "RMS_NORM": (-6, 250),
     "ROPE": (-7, 249),
 }
+CIRCLE_TYPES = {"ggml_q4_0": -2, "ggml_q8_0": -4}
 LARGEST_BYTE_CODE = 127
 
 
@@ -124,7 +125,11 @@ class Model:
 
     @property
     def is_circle(self) -> bool:
-        return any(op.name in CIRCLE_OPERATORS for g in self.graphs for op in g.operators)
+        operators = [op for graph in self.graphs for op in graph.operators]
+        types = {tensor.dtype for graph in self.graphs for tensor in graph.tensors()}
+        return any(op.name in CIRCLE_OPERATORS for op in operators) or bool(
+            types & set(CIRCLE_TYPES)
+        )
 
     def to_bytes(self) -> bytes:
         names = list(dict.fromkeys(op.name for g in self.graphs for op in g.operators))
@@ -184,7 +189,7 @@ def _tensor(tensor: Tensor, index: int, buffers: list[Any]) -> schema.TensorT:
     shape = [int(size) for size in (() if tensor.shape is None else tensor.shape)]
     result = schema.TensorT(
         shape=shape,
-        type=getattr(schema.TensorType, tensor.dtype.upper()),
+        type=CIRCLE_TYPES.get(tensor.dtype) or getattr(schema.TensorType, tensor.dtype.upper()),
         name=tensor.name or f"t{index}",
         isVariable=tensor.is_variable,
         sparsity=tensor.sparsity,
