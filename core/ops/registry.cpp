@@ -7,19 +7,17 @@
 #include "core/ops/arithmetic.h"
 #include "core/ops/batch_matmul.h"
 #include "core/ops/binary.h"
+#include "core/ops/call_graph.h"
 #include "core/ops/comparison.h"
+#include "core/ops/control_flow.h"
 #include "core/ops/conversion.h"
 #include "core/ops/convolution.h"
 #include "core/ops/convolution_3d.h"
+#include "core/ops/densify.h"
 #include "core/ops/detection.h"
 #include "core/ops/diagonals.h"
 #include "core/ops/einsum.h"
 #include "core/ops/filling.h"
-#include "core/ops/call_graph.h"
-#include "core/ops/control_flow.h"
-#include "core/ops/conversion.h"
-#include "core/ops/convolution.h"
-#include "core/ops/densify.h"
 #include "core/ops/fully_connected.h"
 #include "core/ops/indexing.h"
 #include "core/ops/lookup.h"
@@ -31,14 +29,14 @@
 #include "core/ops/repetition.h"
 #include "core/ops/reshaping.h"
 #include "core/ops/resize.h"
+#include "core/ops/resources.h"
 #include "core/ops/segments.h"
 #include "core/ops/selection.h"
 #include "core/ops/shape_queries.h"
+#include "core/ops/skip_gram.h"
 #include "core/ops/slicing.h"
 #include "core/ops/transposed_convolution.h"
 #include "core/ops/unary.h"
-#include "core/ops/resources.h"
-#include "core/ops/skip_gram.h"
 #include "core/ops/unpooling.h"
 
 namespace oned {
@@ -52,8 +50,8 @@ std::span<const OpDef* const> all_operators() {
       &All::def,
       &ArgMax::def,
       &ArgMin::def,
-      &Atan2::def,
       &AssignVariable::def,
+      &Atan2::def,
       &AveragePool2D::def,
       &BatchMatMul::def,
       &BatchMatMulV2::def,
@@ -61,10 +59,11 @@ std::span<const OpDef* const> all_operators() {
       &Bitcast::def,
       &BitwiseXor::def,
       &BroadcastArgs::def,
+      &BroadcastTo::def,
       &Bucketize::def,
+      &CallOnce::def,
       &Cast::def,
       &Ceil::def,
-      &BroadcastTo::def,
       &Concatenation::def,
       &Conv2D::def,
       &Conv3D::def,
@@ -72,28 +71,22 @@ std::span<const OpDef* const> all_operators() {
       &Convolution2DTransposeBias::def,
       &Cos::def,
       &Cumsum::def,
-      &CallOnce::def,
-      &Concatenation::def,
-      &Conv2D::def,
-      &Densify::def,
-      &DepthwiseConv2D::def,
-      &Dequantize::def,
-      &Div::def,
-      &DynamicUpdateSlice::def,
-      &Elu::def,
-      &Equal::def,
-      &Erf::def,
-      &Exp::def,
       &CustomBroadcastTo::def,
+      &Densify::def,
       &DepthToSpace::def,
       &DepthwiseConv2D::def,
       &Dequantize::def,
       &DetectionPostProcess::def,
       &Dilate::def,
+      &Div::def,
       &DynamicUpdateSlice::def,
       &Einsum::def,
+      &Elu::def,
       &EmbeddingLookup::def,
       &EmbeddingLookupSparse::def,
+      &Equal::def,
+      &Erf::def,
+      &Exp::def,
       &ExpandDims::def,
       &FakeQuant::def,
       &Fill::def,
@@ -107,6 +100,12 @@ std::span<const OpDef* const> all_operators() {
       &Greater::def,
       &GreaterEqual::def,
       &HardSwish::def,
+      &Hashtable::def,
+      &HashtableFind::def,
+      &HashtableImport::def,
+      &HashtableLookup::def,
+      &HashtableSize::def,
+      &If::def,
       &L2Pool2D::def,
       &LeakyRelu::def,
       &Less::def,
@@ -117,17 +116,11 @@ std::span<const OpDef* const> all_operators() {
       &LogicalOr::def,
       &Logistic::def,
       &LogSoftmax::def,
-      &Maximum::def,
-      &Hashtable::def,
-      &HashtableFind::def,
-      &HashtableImport::def,
-      &HashtableSize::def,
-      &If::def,
-      &HashtableLookup::def,
       &LshProjection::def,
       &MatrixBandPart::def,
       &MatrixDiag::def,
       &MatrixSetDiag::def,
+      &Maximum::def,
       &MaxPool2D::def,
       &MaxPoolingWithArgmax2D::def,
       &MaxUnpooling2D::def,
@@ -135,42 +128,41 @@ std::span<const OpDef* const> all_operators() {
       &Minimum::def,
       &MirrorPad::def,
       &Mul::def,
+      &Multinomial::def,
       &Neg::def,
-      &NotEqual::def,
       &NonMaxSuppressionV4::def,
       &NonMaxSuppressionV5::def,
+      &NotEqual::def,
       &OneHot::def,
       &Pack::def,
-      &Multinomial::def,
       &Pad::def,
       &PadV2::def,
       &Pow::def,
       &Prelu::def,
       &Quantize::def,
+      &RandomStandardNormal::def,
+      &RandomUniform::def,
       &RangeOf::def,
       &RankOf::def,
+      &ReadVariable::def,
       &ReduceAll::def,
       &ReduceAny::def,
       &ReduceMax::def,
       &ReduceMin::def,
       &ReduceProd::def,
       &ReduceWindow::def,
-      &Relu::def,
       &Relu0To1::def,
-      &RandomStandardNormal::def,
-      &RandomUniform::def,
-      &ReadVariable::def,
       &Relu6::def,
       &Relu::def,
       &ReluN1To1::def,
       &Reshape::def,
       &ResizeBilinear::def,
       &ResizeNearestNeighbor::def,
+      &Reverse::def,
+      &ReverseSequence::def,
       &RightShift::def,
       &Round::def,
       &Rsqrt::def,
-      &Reverse::def,
-      &ReverseSequence::def,
       &ScatterNd::def,
       &SegmentSum::def,
       &Select::def,
@@ -178,8 +170,8 @@ std::span<const OpDef* const> all_operators() {
       &ShapeOf::def,
       &Sign::def,
       &Sin::def,
-      &Slice::def,
       &SkipGram::def,
+      &Slice::def,
       &Softmax::def,
       &SpaceToBatch::def,
       &SpaceToDepth::def,
@@ -204,10 +196,10 @@ std::span<const OpDef* const> all_operators() {
       &UnsortedSegmentMin::def,
       &UnsortedSegmentProd::def,
       &UnsortedSegmentSum::def,
-      &Where::def,
-      &ZerosLike::def,
       &VarHandle::def,
+      &Where::def,
       &While::def,
+      &ZerosLike::def,
   };
   return kAll;
 }
