@@ -1,8 +1,8 @@
 #include "backends/cpu/band.h"
 
+#include <algorithm>
 #include <cstring>
-
-#include "backends/cpu/elements.h"
+#include <utility>
 
 namespace oned::cpu {
 
@@ -11,61 +11,104 @@ static int64_t padded_size(const WindowAxis& axis) {
   return std::max(axis.pad_before + axis.input, (axis.output - 1) * axis.stride + axis.extent());
 }
 
-Band::Band(const Layer& layer, Format format, const KernelTable& table)
-    : window_(layer.window),
-      format_(format),
-      table_(table),
-      decoding_(decoding_of(layer.input->type)),
+Band::Band(const Layer& layer, const PackedLayer& packed, int64_t output_rows)
+    : packed_(packed),
+      window_(layer.window),
       channels_(layer.in_channels),
-      pixel_bytes_(channels_ * static_cast<int64_t>(format)),
-      input_pixel_bytes_(channels_ * element_size(layer.input->dtype())),
+      pixel_bytes_(channels_ * packed.element_size()),
       width_(padded_size(window_.columns)),
-      is_copied_(format != Format::kFloat32 || width_ != window_.columns.input ||
-                 padded_size(window_.rows) != window_.rows.input) {}
-
-size_t Band::scratch_bytes(int64_t output_rows) const {
-  // A segment's last word may reach past the band. Its weights there are zero.
-  return is_copied_ ? input_rows(output_rows) * row_bytes() + 4 : 0;
+      is_copied_(packed.format != Format::kFloat32 || width_ != window_.columns.input ||
+                 padded_size(window_.rows) != window_.rows.input),
+      // A segment's last word may reach past the band. Its weights there are zero.
+      scratch_bytes_(
+          is_copied_ ? round_up(extent(output_rows) * width_ * pixel_bytes_ + 4, Buffer::kAlignment)
+                     : 0) {
+  const auto& [rows, columns] = window_;
+  const auto offset = [&](int64_t y, int64_t x) { return (y * width_ + x) * pixel_bytes_; };
+  for (int64_t pixel = 0; pixel < output_rows * columns.output; ++pixel) {
+    pixel_offsets_.push_back(
+        offset(pixel / columns.output * rows.stride, pixel % columns.output * columns.stride));
+  }
+  for (int64_t tap = 0; tap < layer.taps(); tap += packed.taps_per_segment) {
+    segment_offsets_.push_back(
+        offset(tap / columns.taps * rows.dilation, tap % columns.taps * columns.dilation));
+  }
 }
 
-const std::byte* Band::stage(const std::byte* input, int64_t image, Range output_rows,
-                             std::byte* scratch) const {
-  const WindowAxis &rows = window_.rows, &columns = window_.columns;
-  const int64_t top = rows.position(output_rows.first, 0), count = input_rows(output_rows.size());
-  const auto source = [&](int64_t y) {
-    return input + (image * rows.input + y) * columns.input * input_pixel_bytes_;
-  };
-  if (!is_copied_) return source(top);
-  if (width_ == columns.input && top >= 0 && top + count <= rows.input) {
-    convert(source(top), scratch, count * width_);
-    return scratch;
+Range Band::input_rows(Range output_rows) const {
+  const int64_t top = window_.rows.position(output_rows.first, 0), height = window_.rows.input;
+  return {std::clamp<int64_t>(top, 0, height),
+          std::clamp<int64_t>(top + extent(output_rows.size()), 0, height)};
+}
+
+Rows Band::stage(const std::byte* inputs, Range output_rows, Decoding decoding,
+                 std::byte* scratch) const {
+  const WindowAxis& columns = window_.columns;
+  const Rows staged = {is_copied_ ? scratch : inputs, pixel_offsets_.data(),
+                       output_rows.size() * columns.output, segment_offsets_.data()};
+  if (!is_copied_) return staged;
+
+  const Range inside = input_rows(output_rows);
+  const int64_t top = window_.rows.position(output_rows.first, 0),
+                count = extent(output_rows.size());
+  if (width_ == columns.input && inside.size() == count) {
+    convert(inputs, scratch, count * width_, decoding);
+    return staged;
   }
+  const int zero = packed_.format == Format::kBytes ? static_cast<int>(decoding.zero) : 0;
+  const auto pad = [&](std::byte* to, int64_t pixels) {
+    std::memset(to, zero, pixels * pixel_bytes_);
+  };
+  const int64_t input_row_bytes =
+      columns.input * (packed_.format == Format::kFloat32 ? pixel_bytes_ : channels_);
   const int64_t right = columns.pad_before + columns.input;
   for (int64_t y = top; y < top + count; ++y) {
-    std::byte* row = scratch + (y - top) * row_bytes();
-    if (y < 0 || y >= rows.input) {
+    std::byte* row = scratch + (y - top) * width_ * pixel_bytes_;
+    if (y < inside.first || y >= inside.end) {
       pad(row, width_);
       continue;
     }
     pad(row, columns.pad_before);
-    convert(source(y), row + columns.pad_before * pixel_bytes_, columns.input);
+    convert(inputs + (y - inside.first) * input_row_bytes, row + columns.pad_before * pixel_bytes_,
+            columns.input, decoding);
     pad(row + right * pixel_bytes_, width_ - right);
   }
-  return scratch;
+  return staged;
 }
 
-void Band::convert(const std::byte* from, std::byte* to, int64_t pixels) const {
-  if (format_ == Format::kFloat32) {
+void Band::convert(const std::byte* from, std::byte* to, int64_t pixels, Decoding decoding) const {
+  if (packed_.format == Format::kFloat32) {
     std::memcpy(to, from, pixels * pixel_bytes_);
   } else {
-    const auto change = format_ == Format::kInt16 ? table_.widen_bytes : table_.flip_bytes;
-    change(from, to, pixels * channels_, decoding_);
+    packed_.convert(from, to, pixels * channels_, decoding);
   }
 }
 
-void Band::pad(std::byte* to, int64_t pixels) const {
-  const int zero = format_ == Format::kBytes ? static_cast<int>(decoding_.zero) : 0;
-  std::memset(to, zero, pixels * pixel_bytes_);
+std::optional<Layer> for_bands(std::optional<Layer> layer) {
+  if (!layer || !sums_fit(*layer)) return std::nullopt;
+  const auto [rows, columns] = layer->window;
+  // Bands write out their padding, which a huge dilation makes far larger than the image.
+  const auto is_mostly_padding = [](const WindowAxis& axis) {
+    return axis.extent() > 4 * axis.input + 256 || axis.pad_before < 0;
+  };
+  if (is_mostly_padding(rows) || is_mostly_padding(columns)) return std::nullopt;
+
+  // A pointwise layer is one pixel wide, so that bands may end anywhere. Unless each image is
+  // quantized by itself, it is also one image.
+  const auto is_plain = [](const WindowAxis& axis) {
+    return axis.taps == 1 && axis.stride == 1 && axis.input == axis.output;
+  };
+  if (is_plain(rows) && is_plain(columns) && !layer->scattering) {
+    int64_t pixels = rows.input * columns.input;
+    if (layer->kind != Numbers::kHybrid) pixels *= std::exchange(layer->images, 1);
+    layer->window = {.rows = {.input = pixels, .output = pixels}};
+  }
+  return layer;
+}
+
+int64_t row_unit(const Layer& layer, const PackedLayer& packed) {
+  if (layer.window.columns.output > 1) return 1;
+  return packed.kernels->panels[packed.panels[0].vectors - 1].rows;
 }
 
 }  // namespace oned::cpu

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <vector>
+
 #include "backends/cpu/packed_layer.h"
-#include "backends/cpu/tiling.h"
 
 namespace oned::cpu {
 
@@ -9,34 +10,41 @@ namespace oned::cpu {
 /// padding written out, and in the GEMM's format. Floats without padding are read where they lie.
 class Band {
  public:
-  Band(const Layer& layer, Format format, const KernelTable& table);
+  /// For up to `output_rows` at a time. `packed` must outlive it.
+  Band(const Layer& layer, const PackedLayer& packed, int64_t output_rows);
 
-  /// Between pixels and between rows.
-  int64_t pixel_bytes() const { return pixel_bytes_; }
-  int64_t row_bytes() const { return width_ * pixel_bytes_; }
-  size_t scratch_bytes(int64_t output_rows) const;
+  /// A multiple of a cache line.
+  size_t scratch_bytes() const { return scratch_bytes_; }
 
-  /// Returns where the window of the first output starts.
-  const std::byte* stage(const std::byte* input, int64_t image, Range output_rows,
-                         std::byte* scratch) const;
+  /// The image's rows that these output rows read.
+  Range input_rows(Range output_rows) const;
+
+  /// `inputs` is the first of those rows. An output pixel is a row of the product.
+  Rows stage(const std::byte* inputs, Range output_rows, Decoding decoding,
+             std::byte* scratch) const;
 
  private:
-  int64_t input_rows(int64_t output_rows) const {
+  int64_t extent(int64_t output_rows) const {
     return (output_rows - 1) * window_.rows.stride + window_.rows.extent();
   }
-  void convert(const std::byte* from, std::byte* to, int64_t pixels) const;
-  void pad(std::byte* to, int64_t pixels) const;
+  void convert(const std::byte* from, std::byte* to, int64_t pixels, Decoding decoding) const;
 
+  const PackedLayer& packed_;
   Window window_;
-  Format format_;
-  const KernelTable& table_;
-  Decoding decoding_;
   int64_t channels_;
   int64_t pixel_bytes_;
-  int64_t input_pixel_bytes_;
   /// In pixels, padding included.
   int64_t width_;
   bool is_copied_;
+  size_t scratch_bytes_;
+  std::vector<ptrdiff_t> pixel_offsets_;
+  std::vector<ptrdiff_t> segment_offsets_;
 };
+
+/// The layer in the form that bands take best, or none if they cannot take it.
+std::optional<Layer> for_bands(std::optional<Layer> layer);
+
+/// Output rows that fill whole microkernel tiles.
+int64_t row_unit(const Layer& layer, const PackedLayer& packed);
 
 }  // namespace oned::cpu

@@ -1,6 +1,11 @@
+#include "core/ops/binary.h"
+
+#include <cmath>
+
 #include "backends/cpu/claims.h"
 #include "backends/cpu/elements.h"
 #include "backends/cpu/tiling.h"
+#include "core/ops/activation.h"
 #include "core/ops/arithmetic.h"
 
 namespace oned::cpu {
@@ -52,23 +57,32 @@ BinaryArgs arguments(const Node& node, BinaryOp op, Activation activation,
   const Broadcast::Axis &columns = broadcast.axes[0], &rows = broadcast.axes[1];
   const double a_scale = affine_of(a).scale, b_scale = affine_of(b).scale;
   const double to = affine_of(out).scale;
-  const bool multiplies = op == BinaryOp::kMul;
-  return {.op = op,
-          .a = {nullptr, rows.a_stride, columns.a_stride == 0, decoding_of(a),
-                multiplies ? 1 : finite_scale(a_scale / to)},
-          .b = {nullptr, rows.b_stride, columns.b_stride == 0, decoding_of(b),
-                finite_scale((multiplies ? a_scale : 1) * b_scale / to)},
-          .offset = static_cast<float>(affine_of(out).zero_point),
-          .clamp = clamp_of(activation, out)};
+  // The factors that bring the result of bytes to the output's scale.
+  double a_factor = a_scale / to, b_factor = b_scale / to;
+  if (op == BinaryOp::kMul) a_factor = 1, b_factor *= a_scale;
+  if (op == BinaryOp::kPrelu) b_factor = b_scale;
+  if (op == BinaryOp::kSquaredDifference) a_factor *= std::sqrt(to), b_factor *= std::sqrt(to);
+  return {
+      .op = op,
+      .a = {nullptr, rows.a_stride, columns.a_stride == 0, decoding_of(a), finite_scale(a_factor)},
+      .b = {nullptr, rows.b_stride, columns.b_stride == 0, decoding_of(b), finite_scale(b_factor)},
+      .offset = static_cast<float>(affine_of(out).zero_point),
+      .clamp = clamp_of(activation, out)};
 }
 
-std::optional<Claim> claim(const Request& request, BinaryOp op, Activation activation) {
+std::optional<Claim> claim(const Request& request, BinaryOp op,
+                           Activation own = Activation::kNone) {
   const Node& node = request.node;
   const TensorType& output = node.output()->type;
-  if (!is_float_or_byte(output) || !is_clamp(activation)) return std::nullopt;
+  const auto fits = [&](const Value* in) {
+    return in->dtype() == output.dtype && is_float_or_byte(in->type);
+  };
+  const std::optional<Activation> clamp = request.clamp_with(own);
+  if (!clamp || !is_float_or_byte(output) || !std::ranges::all_of(node.inputs(), fits))
+    return std::nullopt;
   const Broadcast broadcast(node.input(0)->shape().dims(), node.input(1)->shape().dims(),
                             output.shape.dims());
-  const auto body = [broadcast, fixed = arguments(node, op, activation, broadcast),
+  const auto body = [broadcast, fixed = arguments(node, op, *clamp, broadcast),
                      binary = kernels_for(request.table, output).binary,
                      size = element_size(output.dtype)](const Operands& io, Range range) {
     const int64_t width = broadcast.axes[0].size, height = broadcast.axes[1].size;
@@ -99,7 +113,11 @@ std::optional<Claim> claim_binary(const Request& request) {
   if (const auto* op = node.as<Add>()) return claim(request, BinaryOp::kAdd, op->activation);
   if (const auto* op = node.as<Sub>()) return claim(request, BinaryOp::kSub, op->activation);
   if (const auto* op = node.as<Mul>()) return claim(request, BinaryOp::kMul, op->activation);
-  return std::nullopt;
+  if (const auto* op = node.as<Div>()) return claim(request, BinaryOp::kDiv, op->activation);
+  if (node.as<AddV2>()) return claim(request, BinaryOp::kAdd);
+  if (node.as<Maximum>()) return claim(request, BinaryOp::kMax);
+  if (node.as<Minimum>()) return claim(request, BinaryOp::kMin);
+  return claim(request, node.as<Prelu>() ? BinaryOp::kPrelu : BinaryOp::kSquaredDifference);
 }
 
 }  // namespace oned::cpu

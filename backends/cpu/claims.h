@@ -1,6 +1,9 @@
 #pragma once
 
+#include <optional>
+
 #include "backends/cpu/kernels/table.h"
+#include "core/ops/fused_activation.h"
 #include "core/runtime/backend.h"
 
 namespace oned::cpu {
@@ -9,24 +12,45 @@ struct Request {
   const Node& node;
   Fusion fusion;
   const KernelTable& table;
+  /// Of an operator after the node, which the kernel is to apply as well.
+  Activation trailing = Activation::kNone;
 
   /// The operator that writes `value`, if nothing else reads that and the two may be fused.
   const Node* fusable_producer(const Value& value) const {
     return fusion == Fusion::kAllowed && value.has_one_use() ? value.producer() : nullptr;
   }
+  /// The one clamp that does the node's own activation and the trailing one, if there is such.
+  std::optional<Activation> clamp_with(Activation own) const {
+    if (!is_clamp(own) || (own != Activation::kNone && trailing != Activation::kNone))
+      return std::nullopt;
+    return own == Activation::kNone ? trailing : own;
+  }
 };
 
-/// Claims the node if it is of this family, and of types and attributes that its kernel has.
+/// Claims a node of its family, if it has a kernel for its attributes. cpu_backend.cpp lists each
+/// one's operators and types.
 using Claimer = std::optional<Claim> (*)(const Request&);
 
+std::optional<Claim> claim_bilinear(const Request& request);
 std::optional<Claim> claim_binary(const Request& request);
 std::optional<Claim> claim_concatenation(const Request& request);
 std::optional<Claim> claim_conversion(const Request& request);
 std::optional<Claim> claim_depthwise(const Request& request);
 std::optional<Claim> claim_gemm(const Request& request);
-std::optional<Claim> claim_mean(const Request& request);
+std::optional<Claim> claim_hybrid(const Request& request);
+std::optional<Claim> claim_instance_norm(const Request& request);
+std::optional<Claim> claim_log_softmax(const Request& request);
+std::optional<Claim> claim_lstm(const Request& request);
+std::optional<Claim> claim_matmul(const Request& request);
+std::optional<Claim> claim_nearest(const Request& request);
 std::optional<Claim> claim_pad(const Request& request);
 std::optional<Claim> claim_pool(const Request& request);
+std::optional<Claim> claim_rearrangement(const Request& request);
+std::optional<Claim> claim_reduction(const Request& request);
+std::optional<Claim> claim_residual(const Request& request);
+std::optional<Claim> claim_row_norm(const Request& request);
 std::optional<Claim> claim_softmax(const Request& request);
+std::optional<Claim> claim_split(const Request& request);
+std::optional<Claim> claim_unary(const Request& request);
 
 }  // namespace oned::cpu

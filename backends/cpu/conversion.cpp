@@ -1,4 +1,3 @@
-#include "core/ops/conversion.h"
 
 #include "backends/cpu/claims.h"
 #include "backends/cpu/elements.h"
@@ -11,7 +10,6 @@ namespace oned::cpu {
 std::optional<Claim> claim_conversion(const Request& request) {
   const Node& node = request.node;
   const std::optional<Activation> activation = as_activation(node.op);
-  if (!activation && !node.as<Quantize>() && !node.as<Dequantize>()) return std::nullopt;
   const TensorType &from = node.input(0)->type, &to = node.output()->type;
   if (!is_float_or_byte(from) || !is_float_or_byte(to)) return std::nullopt;
   const auto body = [fixed = conversion(from, to, activation.value_or(Activation::kNone)),

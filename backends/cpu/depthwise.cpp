@@ -1,4 +1,5 @@
 #include "backends/cpu/elements.h"
+#include "backends/cpu/hybrid.h"
 #include "backends/cpu/layer.h"
 #include "backends/cpu/tiling.h"
 
@@ -86,7 +87,59 @@ class DepthwiseKernel : public Kernel {
   DepthwiseArgs args_;
 };
 
+/// Rounds each image as a hybrid layer does, and then computes in floats.
+class HybridDepthwiseKernel : public Kernel {
+ public:
+  HybridDepthwiseKernel(const Layer& layer, const KernelTable& table,
+                        const Preparation& preparation)
+      : table_(table),
+        images_(layer.images),
+        inputs_(layer.input->type.elements() / images_),
+        outputs_(layer.output->type.elements() / images_),
+        scheme_(layer.row_scheme),
+        floats_(in_floats(layer), table, preparation.weights,
+                Split(layer.window.rows.output, outputs_ >= 16 << 10 ? preparation.threads : 1),
+                Split(layer.out_channels, 1)) {}
+
+  std::string name() const override { return "hybrid_" + floats_.name(); }
+  int64_t tiles() const override { return images_ * floats_.tiles(); }
+  size_t scratch_bytes() const override { return inputs_ * (sizeof(float) + 1); }
+
+  void run(const Operands& operands, int64_t tile, std::byte* scratch) const override {
+    const int64_t image = tile / floats_.tiles();
+    const float* input = operands.input<float>() + image * inputs_;
+    std::byte* bytes = scratch + inputs_ * sizeof(float);
+    const ImageQuantizer quantize(input, inputs_, scheme_, table_);
+    quantize(input, bytes, inputs_);
+    table_.bytes.to_floats({bytes,
+                            scratch,
+                            inputs_,
+                            {0, static_cast<float>(quantize.zero())},
+                            quantize.scale(),
+                            0,
+                            kNoClamp});
+    const std::byte* rounded = scratch;
+    std::byte* output = operands.outputs[0] + image * outputs_ * sizeof(float);
+    floats_.run({{&rounded, 1}, {&output, 1}}, tile % floats_.tiles(), nullptr);
+  }
+
+ private:
+  static Layer in_floats(Layer layer) {
+    layer.kind = Numbers::kFloats;
+    return layer;
+  }
+
+  const KernelTable& table_;
+  int64_t images_;
+  int64_t inputs_;
+  int64_t outputs_;
+  RowScheme scheme_;
+  DepthwiseKernel floats_;
+};
+
 Variants prepare(const Layer& layer, const KernelTable& table, const Preparation& preparation) {
+  if (layer.kind == Numbers::kHybrid)
+    return {std::make_shared<HybridDepthwiseKernel>(layer, table, preparation)};
   const int threads = preparation.threads;
   const int64_t rows = layer.images * layer.window.rows.output, channels = layer.out_channels;
   const Split by_rows =
@@ -107,9 +160,9 @@ Variants prepare(const Layer& layer, const KernelTable& table, const Preparation
 }  // namespace
 
 std::optional<Claim> claim_depthwise(const Request& request) {
-  const std::optional<Layer> layer = as_layer(request.node, request);
-  if (!layer || layer->groups == 1 || layer->depth() != 1 || layer->groups != layer->out_channels ||
-      (!layer->is_float() && layer->taps() > kMaxByteTaps)) {
+  const std::optional<Layer> layer = as_layer(request);
+  if (!layer || !is_depthwise(*layer) ||
+      (layer->kind == Numbers::kBytes && layer->taps() > kMaxByteTaps)) {
     return std::nullopt;
   }
   return Claim{layer->nodes,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <string>
 
 #include "backends/cpu/kernels/table.h"
@@ -9,6 +10,9 @@
 namespace oned::cpu {
 
 // From tensor types to what microkernels take.
+
+constexpr Clamp kNoClamp = {-std::numeric_limits<float>::infinity(),
+                            std::numeric_limits<float>::infinity()};
 
 /// int8 or uint8, with one scale.
 bool is_quantized_byte(const TensorType& type);

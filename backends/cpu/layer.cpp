@@ -1,9 +1,14 @@
 #include "backends/cpu/layer.h"
 
+#include <algorithm>
+
 #include "backends/cpu/elements.h"
+#include "core/ops/batch_matmul.h"
 #include "core/ops/convolution.h"
 #include "core/ops/fully_connected.h"
+#include "core/ops/ggml_blocks.h"
 #include "core/ops/movement.h"
+#include "core/ops/transposed_convolution.h"
 
 namespace oned::cpu {
 namespace {
@@ -24,74 +29,188 @@ void absorb_padding(Layer& layer, const Request& request) {
   layer.nodes.insert(layer.nodes.begin(), pad);
 }
 
-void describe_convolution(Layer& layer, const Convolution& op) {
-  const Dims input = layer.input->shape().dims();
-  layer.activation = op.activation;
-  layer.images = input[0];
-  layer.window = op.window(input, layer.weights->shape().dims());
-  layer.in_channels = input[3];
+std::optional<Layer> layer_of(const Value* input, const Value* weights, const Value* bias,
+                              const Value* output) {
+  if (!is_float_or_byte(input->type) || output->dtype() != input->dtype()) return std::nullopt;
+  if (!weights->is_constant() || (bias != nullptr && !bias->is_constant())) return std::nullopt;
+  if (input->type.elements() == 0 || weights->type.elements() == 0) return std::nullopt;
+  if (kGgmlTypes.contains(weights->dtype())) return std::nullopt;
+  return Layer{.input = input,
+               .weights = weights,
+               .bias = bias,
+               .output = output,
+               .kind = is_quantized_byte(input->type)      ? Numbers::kBytes
+                       : are_hybrid_weights(weights->type) ? Numbers::kHybrid
+                                                           : Numbers::kFloats,
+               .out_channels = output->shape().back().value()};
+}
+
+void set_matrix(Layer& layer, int64_t depth, bool asymmetric_inputs) {
+  layer.in_channels = layer.filter_stride = depth;
+  layer.images = layer.input->type.elements() / depth;
+  layer.row_scheme = asymmetric_inputs ? RowScheme::kAsymmetric : RowScheme::kSymmetric;
+}
+
+std::optional<Layer> convolution_layer(const Request& request, const Convolution& op) {
+  const Node& node = request.node;
+  std::optional<Layer> layer = layer_of(node.input(0), node.input(1), node.input(2), node.output());
+  if (!layer) return layer;
+  const Dims input = layer->input->shape().dims(), weights = layer->weights->shape().dims();
+  const bool is_dense = node.as<Conv2D>() != nullptr;
+  layer->activation = op.activation;
+  layer->images = input[0];
+  layer->window = op.window(input, weights);
+  layer->in_channels = input[3];
+  layer->groups = is_dense ? input[3] / weights[3] : input[3];
+  layer->filter_stride = is_dense ? weights.from(1).product() : 1;
+  for (int64_t tap = 1; tap < layer->taps(); ++tap) layer->tap_offsets.push_back(tap * weights[3]);
+  if (is_dense) layer->row_scheme = Conv2D::row_scheme(layer->input->type, layer->weights->type);
+  absorb_padding(*layer, request);
+  return layer;
+}
+
+/// One output pixel of the layer holds all the results that a pixel of the operand is the last to
+/// add to.
+WindowAxis gathering(const WindowAxis& scattering) {
+  const int64_t taps = divide_up(scattering.taps, scattering.stride);
+  return {.input = scattering.output,
+          .output = divide_up(scattering.input + scattering.pad_before, scattering.stride),
+          .taps = taps,
+          .pad_before = taps - 1};
+}
+
+std::optional<Layer> transposed_layer(const Node& node) {
+  const auto* custom = node.as<Convolution2DTransposeBias>();
+  const TransposeConv op = custom ? custom->as_builtin() : *node.as<TransposeConv>();
+  std::optional<Layer> layer =
+      layer_of(node.input(custom ? 0 : TransposeConv::kInput), node.input(1),
+               node.input(custom ? 2 : TransposeConv::kBias), node.output());
+  if (!layer) return layer;
+  const Dims input = layer->input->shape().dims(), weights = layer->weights->shape().dims();
+  const auto [rows, columns] = op.window(input, weights, node.output()->shape().dims());
+  // Strides far past the window would be nearly all zeros.
+  if (rows.stride > 2 * rows.taps || columns.stride > 2 * columns.taps) return std::nullopt;
+  layer->activation = op.activation;
+  layer->images = input[0];
+  layer->scattering = Window{rows, columns};
+  layer->window = {gathering(rows), gathering(columns)};
+  layer->in_channels = input[3];
+  layer->phases = rows.stride * columns.stride;
+  layer->out_channels *= layer->phases;
+  layer->filter_stride = weights.from(1).product();
+  layer->tap_offsets.clear();
+  const int64_t height = layer->window.rows.taps, width = layer->window.columns.taps;
+  for (int64_t phase = 0; phase < layer->phases; ++phase) {
+    for (int64_t tap = 0; tap < layer->taps(); ++tap) {
+      const int64_t y = phase / columns.stride + (height - 1 - tap / width) * rows.stride;
+      const int64_t x = phase % columns.stride + (width - 1 - tap % width) * columns.stride;
+      layer->tap_offsets.push_back(
+          y < rows.taps && x < columns.taps ? (y * columns.taps + x) * input[3] : -1);
+    }
+  }
+  return layer;
+}
+
+std::optional<Layer> connected_layer(const Node& node, const FullyConnected& op) {
+  if (op.weights_format != FullyConnected::kRowMajor) return std::nullopt;
+  std::optional<Layer> layer =
+      matrix_layer(node.input(0), node.input(1), node.input(2), node.output());
+  if (!layer) return layer;
+  layer->activation = op.activation;
+  set_matrix(*layer, layer->in_channels, op.asymmetric_quantize_inputs);
+  return layer;
+}
+
+std::optional<Layer> matmul_layer(const Node& node, const BatchMatMul& op) {
+  std::optional<Layer> layer = layer_of(node.input(0), node.input(1), nullptr, node.output());
+  const int64_t depth = node.input(0)->shape().back().value();
+  if (!layer || op.adjoint_lhs || layer->weights->type.elements() != depth * layer->out_channels) {
+    return std::nullopt;
+  }
+  set_matrix(*layer, depth, op.asymmetric_quantize_inputs);
+  if (!op.adjoint_rhs) {
+    layer->filter_stride = 1;
+    layer->depth_stride = layer->out_channels;
+  }
+  return layer;
+}
+
+std::optional<Layer> any_layer(const Request& request) {
+  const Node& node = request.node;
+  if (const auto* op = node.as<Conv2D>()) return convolution_layer(request, *op);
+  if (const auto* op = node.as<DepthwiseConv2D>()) return convolution_layer(request, *op);
+  if (const auto* op = node.as<FullyConnected>()) return connected_layer(node, *op);
+  if (const auto* op = node.as<BatchMatMul>()) return matmul_layer(node, *op);
+  if (const auto* op = node.as<BatchMatMulV2>()) return matmul_layer(node, op->as_builtin());
+  if (node.as<TransposeConv>() || node.as<Convolution2DTransposeBias>())
+    return transposed_layer(node);
+  return std::nullopt;
 }
 
 }  // namespace
 
-std::optional<Layer> as_layer(const Node& node, const Request& request) {
-  const auto* dense = node.as<Conv2D>();
-  const auto* depthwise = node.as<DepthwiseConv2D>();
-  const auto* connected = node.as<FullyConnected>();
-  if (!dense && !depthwise && !connected) return std::nullopt;
-  if (connected && connected->weights_format != FullyConnected::kRowMajor) return std::nullopt;
-  if (node.output()->dtype() != node.input(0)->dtype()) return std::nullopt;
-  Layer layer{{&node}, node.input(0), node.input(1), node.input(2), node.output()};
-  if (!is_float_or_byte(layer.input->type) || layer.input->type.elements() == 0 ||
-      layer.weights->dtype() != layer.input->dtype() || !layer.weights->is_constant() ||
-      (layer.bias != nullptr && !layer.bias->is_constant())) {
-    return std::nullopt;
-  }
-  const Dims weights = layer.weights->shape().dims();
-  layer.out_channels = layer.output->shape().back().value();
-  if (connected) {
-    layer.activation = connected->activation;
-    layer.in_channels = layer.channel_stride = weights[1];
-    layer.images = layer.input->type.elements() / weights[1];
-  } else if (dense) {
-    describe_convolution(layer, *dense);
-    layer.groups = layer.in_channels / weights[3];
-    layer.tap_stride = weights[3];
-    layer.channel_stride = weights.from(1).product();
-  } else {
-    describe_convolution(layer, *depthwise);
-    layer.groups = layer.in_channels;
-    layer.tap_stride = weights[3];
-    layer.channel_stride = 1;
-  }
-  if (!is_clamp(layer.activation) || weights.product() == 0) return std::nullopt;
-  if (!connected) absorb_padding(layer, request);
+std::optional<Layer> matrix_layer(const Value* input, const Value* weights, const Value* bias,
+                                  const Value* output) {
+  std::optional<Layer> layer = layer_of(input, weights, bias, output);
+  if (layer) set_matrix(*layer, weights->shape()[1].value(), false);
   return layer;
 }
 
+std::optional<Layer> as_layer(const Request& request) {
+  std::optional<Layer> layer = any_layer(request);
+  const std::optional<Activation> clamp =
+      layer ? request.clamp_with(layer->activation) : std::nullopt;
+  if (!clamp) return std::nullopt;
+  layer->activation = *clamp;
+  layer->nodes.push_back(&request.node);
+  return layer;
+}
+
+bool is_depthwise(const Layer& layer) {
+  return layer.groups > 1 && layer.depth() == 1 && layer.groups == layer.out_channels;
+}
+
 void Layer::read_weights(int64_t channel, std::span<float> to) const {
-  const int32_t zero = is_float() ? 0 : weights->type.quantization.affine(channel).zero_point;
-  visit_type<float, int8_t, uint8_t>(weights->dtype(), [&]<class T>(T) {
-    const T* first = weights->data->as<T>().data() + channel * channel_stride;
-    auto out = to.begin();
-    for (int64_t tap = 0, count = depth(); tap < taps(); ++tap) {
-      const T* run = first + tap * tap_stride;
-      out = std::transform(run, run + count, out, [&](T weight) { return weight - zero; });
+  const TensorView stored = weights->view();
+  const int64_t filter = channel % filters(), count = depth();
+  const Affine affine = weights->type.is_quantized() ? stored.affine(filter) : Affine{};
+  const auto read = [&](const auto& element) {
+    const float scale = is_float() ? affine.scale : 1, zero = affine.zero_point;
+    for (int64_t tap = 0; tap < taps(); ++tap) {
+      const int64_t offset = tap_offsets[channel / filters() * taps() + tap];
+      const int64_t first = filter * filter_stride + offset;
+      for (int64_t i = 0; i < count; ++i) {
+        to[tap * count + i] = offset < 0 ? 0 : (element(first + i * depth_stride) - zero) * scale;
+      }
     }
-  });
+  };
+  const auto read_as = [&]<class T>(T) {
+    read([all = stored.as<T>().data()](int64_t i) { return static_cast<float>(all[i]); });
+  };
+  const bool has_signed_bytes = input->dtype() == DType::kFloat32 && affine.zero_point == 0 &&
+                                stored.dtype() == DType::kUInt8 &&
+                                are_hybrid_weights(weights->type);
+  if (stored.dtype() == DType::kFloat32) return read_as(float{});
+  if (stored.dtype() == DType::kInt8 || has_signed_bytes) return read_as(int8_t{});
+  if (stored.dtype() == DType::kUInt8) return read_as(uint8_t{});
+  read([&](int64_t i) { return static_cast<float>(number_at(stored, i)); });
 }
 
 double Layer::bias_at(int64_t channel) const {
-  return bias != nullptr ? number_at(bias->view(), channel) : 0;
+  return bias != nullptr ? number_at(bias->view(), channel % filters()) : 0;
 }
 
 float Layer::scale_at(int64_t channel) const {
-  return finite_scale(sum_to_output_scale(input->type, weights->type, output->type, channel));
+  if (kind == Numbers::kHybrid) return weights->type.quantization.affine(channel % filters()).scale;
+  return finite_scale(
+      sum_to_output_scale(input->type, weights->type, output->type, channel % filters()));
 }
 
 std::string Layer::weights_key() const {
-  return concat(weights->dtype(), weights->shape(), channel_stride, ',', groups, ',',
-                join(weights->type.quantization.zero_point));
+  const Quantization& q = weights->type.quantization;
+  return concat(input->dtype(), static_cast<int>(kind), weights->dtype(), weights->shape(),
+                Dims{filter_stride, depth_stride, groups}, join(tap_offsets), ';',
+                join(q.zero_point), ';', is_float() ? Bytes::of(q.scale).text() : "");
 }
 
 }  // namespace oned::cpu

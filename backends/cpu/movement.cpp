@@ -106,7 +106,7 @@ class Padder {
 
 std::optional<Claim> claim_pad(const Request& request) {
   const Node& node = request.node;
-  if (!node.as<Pad>() || !node.input(1)->is_constant()) return std::nullopt;
+  if (!node.input(1)->is_constant()) return std::nullopt;
   const TensorType &input = node.input(0)->type, &output = node.output()->type;
   const auto copier = Copier::between(input, output, Activation::kNone, request.table);
   const bool fills_with_one_byte = is_quantized_byte(output) || affine_of(output).zero_point == 0;
@@ -121,12 +121,12 @@ std::optional<Claim> claim_pad(const Request& request) {
 std::optional<Claim> claim_concatenation(const Request& request) {
   const Node& node = request.node;
   const auto* op = node.as<Concatenation>();
-  if (op == nullptr) return std::nullopt;
+  const Activation activation = op ? op->activation : Activation::kNone;
   const TensorType& output = node.output()->type;
-  const int64_t rows = split_at(output.shape.dims(), op->axis).outer;
+  const int64_t rows = split_at(output.shape.dims(), op ? op->axis : node.as<Pack>()->axis).outer;
   std::vector<std::pair<Copier, int64_t>> parts;  // With their bytes per row.
   for (const Value* input : node.inputs()) {
-    const auto copier = Copier::between(input->type, output, op->activation, request.table);
+    const auto copier = Copier::between(input->type, output, activation, request.table);
     if (!copier) return std::nullopt;
     parts.emplace_back(*copier, input->type.bytes() / rows);
   }

@@ -21,7 +21,7 @@ void for_each_channel(const Layer& layer, const Visit& visit) {
 
 Format format_for(const Layer& layer, const KernelTable& table) {
   if (layer.is_float()) return Format::kFloat32;
-  const int64_t middle = layer.weights->dtype() == DType::kInt8 ? 0 : 128;
+  const int64_t middle = layer.input->dtype() == DType::kUInt8 ? 128 : 0;
   const bool is_signed = std::ranges::all_of(layer.weights->type.quantization.zero_point,
                                              [&](int64_t zero) { return zero == middle; });
   return is_signed && table.gemm_u8.best_vectors > 0 ? Format::kBytes : Format::kInt16;
@@ -39,13 +39,12 @@ int next_panel_vectors(const GemmKernels& kernels, int64_t vectors_left, int64_t
 std::vector<PackedLayer::Panel> lay_out_panels(const Layer& layer, const PackedLayer& packed,
                                                int lanes) {
   const int64_t columns = layer.out_channels / layer.groups;
-  const int64_t rows = layer.output->type.elements() / layer.out_channels;
   std::vector<PackedLayer::Panel> panels;
   int64_t offset = 0;
   for (int64_t group = 0; group < layer.groups; ++group) {
     for (int64_t column = 0; column < columns;) {
       const int vectors =
-          next_panel_vectors(*packed.kernels, divide_up(columns - column, lanes), rows);
+          next_panel_vectors(*packed.kernels, divide_up(columns - column, lanes), layer.pixels());
       const int64_t count = std::min<int64_t>(vectors * lanes, columns - column);
       panels.push_back({group * columns + column, count, group, vectors, offset});
       offset += packed.segments * packed.segment_words * vectors * lanes * 4;
@@ -95,13 +94,15 @@ void fill_epilogue(const Layer& layer, PackedLayer& packed) {
     }
     // The bias joins as a float, since in 32 bits it could overflow the sum.
     const float scale = packed.scale.as<float>()[channel] = layer.scale_at(channel);
-    packed.offset.as<float>()[channel] = static_cast<float>(layer.bias_at(channel) * scale + zero);
+    packed.offset.as<float>()[channel] = static_cast<float>(
+        layer.bias_at(channel) * (layer.kind == Numbers::kHybrid ? 1 : scale) + zero);
   }
-  if (packed.format != Format::kBytes) return;
+  if (packed.format != Format::kBytes && layer.kind != Numbers::kHybrid) return;
   // Bytes keep their zero point, so the sums start without its share.
   const auto input_zero = static_cast<int64_t>(decoding_of(layer.input->type).zero);
   for_each_channel(layer, [&](int64_t channel, const std::vector<float>& weights) {
     const auto total = static_cast<int64_t>(std::accumulate(weights.begin(), weights.end(), 0.0));
+    packed.weight_sums.as<int32_t>()[channel] = static_cast<int32_t>(total);
     packed.start.as<int32_t>()[channel] = static_cast<int32_t>(-input_zero * total);
   });
 }
@@ -109,7 +110,9 @@ void fill_epilogue(const Layer& layer, PackedLayer& packed) {
 }  // namespace
 
 PackedLayer::PackedLayer(const Layer& layer, const KernelTable& table, WeightCache& cache)
-    : format(format_for(layer, table)),
+    : table(table),
+      format(format_for(layer, table)),
+      group_bytes(layer.depth() * element_size()),
       kernels(format == Format::kFloat32 ? &table.gemm_f32
               : format == Format::kInt16 ? &table.gemm_i16
                                          : &table.gemm_u8),
@@ -120,12 +123,37 @@ PackedLayer::PackedLayer(const Layer& layer, const KernelTable& table, WeightCac
       panels(lay_out_panels(layer, *this, table.lanes)),
       start((layer.out_channels + table.lanes) * 4),
       scale(start.size()),
-      offset(start.size()) {
+      offset(start.size()),
+      weight_sums(start.size()) {
   const std::string layout = concat("gemm ", table.name, ' ', segments, ' ', panels.size(), ' ',
                                     panels[0].vectors, ' ', layer.weights_key());
   weights =
       cache.get(*layer.weights->data, layout, [&] { return pack(layer, *this, table.lanes); });
   fill_epilogue(layer, *this);
+}
+
+void PackedLayer::multiply(const Rows& rows, Range some_panels, const Target& target) const {
+  const int64_t out_size = format == Format::kFloat32 || target.is_raw ? 4 : 1;
+  GemmArgs args{.row_offsets = rows.offsets,
+                .rows = rows.count,
+                .segment_offsets = rows.segment_offsets,
+                .segments = segments,
+                .segment_words = segment_words,
+                .out_stride = target.stride,
+                .clamp = target.clamp};
+  for (int64_t index = some_panels.first; index < some_panels.end; ++index) {
+    const Panel& panel = panels[index];
+    const int64_t column = panel.first_column;
+    args.a = rows.first + panel.group * group_bytes;
+    args.weights = weights->data() + panel.weights_offset;
+    args.start = start.as<int32_t>().data() + column;
+    args.scale = target.is_raw ? nullptr : scale.as<float>().data() + column;
+    args.offset = offset.as<float>().data() + column;
+    args.residual = target.residual != nullptr ? target.residual + column : nullptr;
+    args.out = target.first + column * out_size;
+    args.columns = panel.columns;
+    kernels->panels[panel.vectors - 1].run(args);
+  }
 }
 
 bool sums_fit(const Layer& layer) {

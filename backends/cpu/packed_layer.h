@@ -4,11 +4,30 @@
 #include <vector>
 
 #include "backends/cpu/layer.h"
+#include "backends/cpu/tiling.h"
 
 namespace oned::cpu {
 
 /// How a GEMM's 32-bit words hold elements. Each value is an element's size.
 enum class Format { kFloat32 = 4, kInt16 = 2, kBytes = 1 };
+
+/// The left side of a product, in the layer's format: see GemmArgs.
+struct Rows {
+  const std::byte* first;
+  const ptrdiff_t* offsets;
+  int64_t count;
+  const ptrdiff_t* segment_offsets;
+};
+
+/// Where a product goes: rows `stride` elements apart.
+struct Target {
+  std::byte* first;
+  int64_t stride;
+  Clamp clamp;
+  const float* residual = nullptr;
+  /// Integer sums stay int32. Each row then needs room for a vector past its end.
+  bool is_raw = false;
+};
 
 /// A layer's weights and epilogue, laid out for the GEMM microkernels.
 struct PackedLayer {
@@ -25,7 +44,17 @@ struct PackedLayer {
 
   int64_t element_size() const { return static_cast<int64_t>(format); }
 
+  Range all_panels() const { return {0, std::ssize(panels)}; }
+  void multiply(const Rows& rows, Range some_panels, const Target& target) const;
+  /// Brings `count` of the layer's bytes into its format.
+  void convert(const std::byte* from, std::byte* to, int64_t count, Decoding decoding) const {
+    (format == Format::kInt16 ? table.widen_bytes : table.flip_bytes)(from, to, count, decoding);
+  }
+
+  const KernelTable& table;
   Format format;
+  /// From the input channels of one group to the next's.
+  int64_t group_bytes;
   const GemmKernels* kernels;
   /// Taps whose inputs lie one after another form one segment.
   int64_t taps_per_segment;
@@ -37,6 +66,8 @@ struct PackedLayer {
   Buffer start;
   Buffer scale;
   Buffer offset;
+  /// A hybrid layer's sums of weights. Its `offset` is the bias.
+  Buffer weight_sums;
 };
 
 /// Whether no integer sum of the layer can leave 32 bits.

@@ -98,7 +98,7 @@ std::optional<Claim> claim_pool(const Request& request) {
   const Pool2D* op = node.as<AveragePool2D>();
   const Reducer reducer = op != nullptr ? Reducer::kSum : Reducer::kMax;
   if (op == nullptr) op = node.as<MaxPool2D>();
-  if (op == nullptr || !is_clamp(op->activation)) return std::nullopt;
+  if (!is_clamp(op->activation)) return std::nullopt;
   const TensorType& input = node.input(0)->type;
   if (!is_float_or_byte(input)) return std::nullopt;
   const Dims in = input.shape.dims(), out = node.output()->shape().dims();
@@ -112,17 +112,20 @@ std::optional<Claim> claim_pool(const Request& request) {
                   {out[0] * out[1], out[2] * out[3] * taps}, PoolRows(request, *op, reducer))};
 }
 
-std::optional<Claim> claim_mean(const Request& request) {
+std::optional<Claim> claim_reduction(const Request& request) {
   const Node& node = request.node;
-  if (!node.as<Mean>() || !node.input(1)->is_constant()) return std::nullopt;
+  if (!node.input(1)->is_constant() || !is_float_or_byte(node.output()->type)) return std::nullopt;
   const TensorType& input = node.input(0)->type;
   const std::optional<Dims> parts = around_reduced_axes(node);
   if (!parts || !is_float_or_byte(input) || input.elements() == 0) return std::nullopt;
   const int64_t terms = (*parts)[1], inner = (*parts)[2];
   if (inner == 1 && is_quantized_byte(input) && terms > kMaxByteTerms) return std::nullopt;
 
-  WindowArgs fixed = reduction(Reducer::kSum, input, node.output()->type, Activation::kNone);
-  fixed.scale /= static_cast<float>(terms);
+  const Reducer reducer = node.as<ReduceMax>()   ? Reducer::kMax
+                          : node.as<ReduceMin>() ? Reducer::kMin
+                                                 : Reducer::kSum;
+  WindowArgs fixed = reduction(reducer, input, node.output()->type, Activation::kNone);
+  if (node.as<Mean>()) fixed.scale /= static_cast<float>(terms);
   fixed.rows = inner == 1 ? 1 : balanced_rows(terms);
   fixed.columns = terms / fixed.rows;
   fixed.row_stride = fixed.columns * inner;
@@ -143,7 +146,7 @@ std::optional<Claim> claim_mean(const Request& request) {
   return Claim{{&node},
                {node.input(0)},
                {},
-               over_ranges(kernel_name("mean", input, request.table), work, body)};
+               over_ranges(kernel_name("reduce", input, request.table), work, body)};
 }
 
 }  // namespace oned::cpu

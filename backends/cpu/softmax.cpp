@@ -51,7 +51,7 @@ class ByteSoftmax {
 std::optional<Claim> claim_softmax(const Request& request) {
   const Node& node = request.node;
   const auto* op = node.as<Softmax>();
-  if (op == nullptr || !std::isfinite(op->beta) || op->beta <= 0) return std::nullopt;
+  if (!std::isfinite(op->beta) || op->beta <= 0) return std::nullopt;
   const TensorType &input = node.input(0)->type, &output = node.output()->type;
   if (!is_float_or_byte(input) || !is_float_or_byte(output)) return std::nullopt;
   const int64_t length = input.shape.back().value();
@@ -70,6 +70,22 @@ std::optional<Claim> claim_softmax(const Request& request) {
     }
   };
   return Claim{{&node}, {node.input(0)}, {0}, over_ranges(name, work, body)};
+}
+
+std::optional<Claim> claim_log_softmax(const Request& request) {
+  const TensorType& input = request.node.input(0)->type;
+  const int64_t length = input.shape.back().value();
+  const auto body = [length, log_softmax = request.table.log_softmax](const Operands& io,
+                                                                      Range rows) {
+    for (int64_t row = rows.first; row < rows.end; ++row) {
+      log_softmax(io.input<float>() + row * length, io.output<float>() + row * length, length);
+    }
+  };
+  return Claim{{&request.node},
+               {request.node.input(0)},
+               {0},
+               over_ranges(kernel_name("log_softmax", input, request.table),
+                           {input.elements() / length, 4 * length}, body)};
 }
 
 }  // namespace oned::cpu

@@ -1,10 +1,11 @@
 find_package(nlohmann_json CONFIG REQUIRED GLOBAL)
+find_package(LibArchive REQUIRED GLOBAL)
 oned_library(oned_formats
   SOURCES circle_reader.cpp circle_writer.cpp custom_options.cpp dimension_symbols.cpp
-          model_format.cpp nnpackage.cpp npy.cpp options_table.cpp payloads.cpp string_buffer.cpp
-          tensor_table.cpp
+          model_format.cpp nnpackage.cpp npy.cpp options_table.cpp package_linker.cpp payloads.cpp
+          string_buffer.cpp tensor_table.cpp zip.cpp
   USES oned_ops
-  PRIVATE oned_model_schemas nlohmann_json::nlohmann_json)
+  PRIVATE oned_model_schemas LibArchive::LibArchive nlohmann_json::nlohmann_json)
 
 # Apart from oned_formats, so that only the programs that calibrate need HDF5.
 find_package(HDF5 REQUIRED COMPONENTS C GLOBAL)

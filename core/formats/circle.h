@@ -21,4 +21,7 @@ enum class BufferPlacement {
 void write_circle(const Model& model, const std::filesystem::path& path,
                   BufferPlacement placement = BufferPlacement::kAutomatic);
 
+/// The same as a TFLite file. The model must have none of circle's own operators and types.
+void write_tflite(const Model& model, const std::filesystem::path& path);
+
 }  // namespace oned

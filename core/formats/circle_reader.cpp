@@ -16,7 +16,6 @@ namespace oned {
 namespace {
 
 constexpr int32_t kOmitted = -1;
-constexpr uint32_t kTfliteVersion = 3;
 
 template <class Items>
 auto& item(Items& items, int64_t index, std::string_view what) {

@@ -17,7 +17,6 @@ using flat::Offset;
 template <class T>
 using Offsets = std::vector<Offset<T>>;
 
-constexpr uint32_t kCircleVersion = 0;
 constexpr Payloads::Slots kBufferSlots = {circle::Buffer::VT_DATA, circle::Buffer::VT_OFFSET,
                                           circle::Buffer::VT_SIZE};
 constexpr Payloads::Slots kCustomOptionsSlots = {circle::Operator::VT_CUSTOM_OPTIONS,
@@ -37,7 +36,8 @@ Bytes custom_options_of(const Node& node) {
 /// Lays out a model's FlatBuffer in memory, without the constants' bytes.
 class CircleWriter {
  public:
-  CircleWriter(const Model& model, BufferPlacement placement) : payloads_(builder_, placement) {
+  CircleWriter(const Model& model, ModelFormat format, BufferPlacement placement)
+      : format_(format), payloads_(builder_, placement) {
     add_buffer({});
     Offsets<circle::SubGraph> subgraphs;
     for (const Graph& graph : model.graphs) subgraphs.push_back(write_graph(graph));
@@ -56,11 +56,13 @@ class CircleWriter {
     if (const Bytes symbols = encode_symbols(model); !symbols.empty()) {
       metadata.push_back(write_metadata(kSymbolsEntry, symbols));
     }
-    circle::FinishModelBuffer(
-        builder_,
-        circle::CreateModelDirect(
-            builder_, kCircleVersion, &codes_, &subgraphs, model.description.c_str(), &buffers_,
-            nameless_metadata.empty() ? nullptr : &nameless_metadata, &metadata, &signatures));
+    const bool is_circle = format == ModelFormat::kCircle;
+    builder_.Finish(
+        circle::CreateModelDirect(builder_, is_circle ? kCircleVersion : kTfliteVersion, &codes_,
+                                  &subgraphs, model.description.c_str(), &buffers_,
+                                  nameless_metadata.empty() ? nullptr : &nameless_metadata,
+                                  &metadata, &signatures),
+        is_circle ? "CIR0" : "TFL3");
   }
 
   size_t file_size() const { return payloads_.file_size(); }
@@ -117,7 +119,7 @@ class CircleWriter {
   }
 
   int32_t add_tensor(const ValueInfo& value, Offsets<circle::Tensor>& tensors) {
-    tensors.push_back(write_tensor(builder_, value, buffer_of(value)));
+    tensors.push_back(write_tensor(builder_, value, format_, buffer_of(value)));
     return static_cast<int32_t>(tensors.size() - 1);
   }
 
@@ -196,6 +198,7 @@ class CircleWriter {
     return circle::CreateMetadata(builder_, builder_.CreateString(name), buffer);
   }
 
+  ModelFormat format_;
   flat::Builder builder_;
   Payloads payloads_;
   Offsets<circle::Buffer> buffers_;
@@ -205,15 +208,24 @@ class CircleWriter {
   std::unordered_map<const Value*, int32_t> tensor_indices_;
 };
 
+void write_model(const Model& model, const std::filesystem::path& path, ModelFormat format,
+                 BufferPlacement placement) {
+  if (placement == BufferPlacement::kAutomatic) {
+    CircleWriter writer(model, format, placement);
+    if (writer.file_size() <= flat::kMaxSize) return writer.write(path);
+  }
+  CircleWriter(model, format, BufferPlacement::kAfterFlatBuffer).write(path);
+}
+
 }  // namespace
 
 void write_circle(const Model& model, const std::filesystem::path& path,
                   BufferPlacement placement) {
-  if (placement == BufferPlacement::kAutomatic) {
-    CircleWriter writer(model, placement);
-    if (writer.file_size() <= flat::kMaxSize) return writer.write(path);
-  }
-  CircleWriter(model, BufferPlacement::kAfterFlatBuffer).write(path);
+  write_model(model, path, ModelFormat::kCircle, placement);
+}
+
+void write_tflite(const Model& model, const std::filesystem::path& path) {
+  write_model(model, path, ModelFormat::kTflite, BufferPlacement::kAutomatic);
 }
 
 }  // namespace oned

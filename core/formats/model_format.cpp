@@ -44,4 +44,9 @@ DType dtype_in(ModelFormat format, int64_t code) {
   return *type;
 }
 
+int8_t dtype_code(ModelFormat format, DType type) {
+  if (format == ModelFormat::kTflite && type == DType::kUInt4) return kTfliteUInt4;
+  return static_cast<int8_t>(type);
+}
+
 }  // namespace oned

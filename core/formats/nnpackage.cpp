@@ -3,7 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/file.h"
+#include "core/base/lines.h"
 #include "core/formats/model_format.h"
+#include "core/formats/zip.h"
 
 namespace oned {
 namespace {
@@ -50,20 +52,86 @@ bool is_file(const fs::path& path) {
   return fs::is_regular_file(path, unreadable);
 }
 
-Package read_manifest(const fs::path& folder) {
-  const Json manifest = parse_object(map_file(folder / kManifest).text());
+PackagePort parse_port(const std::string& text) {
+  PackagePort port;
+  size_t subgraph = 0;
+  char first = 0, second = 0;
+  std::istringstream in(text);
+  in >> port.model >> first >> subgraph >> second >> port.index;
+  require(in && first == ':' && second == ':' && (in >> std::ws).eof() &&
+              text.find('-') == std::string::npos,
+          "'", text, "' is not of the form MODEL:SUBGRAPH:INDEX");
+  require(subgraph == 0, "'", text, "' is not in subgraph 0");
+  return port;
+}
+
+std::vector<PackagePort> ports_under(const Json& object, const char* key) {
+  std::vector<PackagePort> ports;
+  for (const std::string& text : strings_under(object, key)) ports.push_back(parse_port(text));
+  return ports;
+}
+
+void read_wiring(const Json& manifest, Package& package) {
+  package.inputs = ports_under(manifest, "pkg-inputs");
+  package.outputs = ports_under(manifest, "pkg-outputs");
+  require(!package.outputs.empty(), "it lists several models, but no \"pkg-outputs\"");
+  for (const Json& connection : manifest.value("model-connect", Json::array())) {
+    require(connection.contains("from") && connection["from"].is_string(),
+            R"("model-connect" must be an array of objects with "from" and "to")");
+    const PackagePort from = parse_port(connection["from"].get<std::string>());
+    for (const PackagePort& to : ports_under(connection, "to")) package.edges.push_back({from, to});
+  }
+}
+
+void read_settings(const std::string& name, std::string_view text, Package& package) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  require(text.find('\0') == std::string_view::npos, name, " is not UTF-8 text");
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  while (!text.empty()) {
+    std::string_view line = take_line(text);
+    line = trim(line.substr(0, line.find('#')));
+    const size_t equals = line.find('=');
+    if (equals == std::string::npos) {
+      if (!line.empty())
+        package.warnings.push_back(concat(name, ": '", line, "' is not KEY=value"));
+    } else if (const std::string_view value = trim(line.substr(equals + 1)); !value.empty()) {
+      package.settings[std::string(trim(line.substr(0, equals)))] = value;
+    }
+  }
+}
+
+/// Gives the package's file at a path, if it has one.
+using FileSource = std::function<std::optional<Bytes>(const fs::path&)>;
+
+Bytes small_text(const Bytes& file) {
+  constexpr size_t kMaxBytes = 1 << 20;
+  require(file.size() <= kMaxBytes, "it has ", file.size(), " bytes, and the limit is ", kMaxBytes);
+  return file;
+}
+
+Package read_manifest(const FileSource& file_at) {
+  const Json manifest = parse_object(small_text(*file_at(kManifest)).text());
   Package package;
   for (const std::string& type : strings_under(manifest, "model-types")) {
     require(type == "circle" || type == "tflite", "model type '", type,
             "' is not supported: only 'circle' and 'tflite' are");
   }
   for (const std::string& name : strings_under(manifest, "models")) {
-    package.models.push_back(inside_package(name));
-    require(is_file(folder / package.models.back()), "the package has no file '", name, "'");
+    const std::optional<Bytes> bytes = file_at(inside_package(name));
+    require(bytes.has_value(), "the package has no file '", name, "'");
+    package.models.push_back({inside_package(name), *bytes});
   }
   require(!package.models.empty(), "it lists no \"models\"");
-  for (const std::string& name : strings_under(manifest, "configs")) {
-    if (!name.empty()) package.configs.push_back(inside_package(fs::path("metadata") / name));
+  if (package.models.size() > 1) read_wiring(manifest, package);
+
+  // As in onert, only the first counts.
+  const std::vector<std::string> configs = strings_under(manifest, "configs");
+  if (configs.empty() || configs[0].empty()) return package;
+  const std::string name = inside_package(fs::path("metadata") / configs[0]);
+  if (const std::optional<Bytes> config = file_at(name)) {
+    read_settings(name, with_context(name, [&] { return small_text(*config); }).text(), package);
+  } else {
+    package.warnings.push_back(concat("its configuration file ", name, " is missing"));
   }
   return package;
 }
@@ -88,7 +156,31 @@ std::string manifest_text(const fs::path& file_name, ModelFormat format) {
 Package read_package(const fs::path& folder) {
   require(is_file(folder / kManifest), "it is a folder, but not an nnpackage: it has no ",
           kManifest);
-  return with_context(kManifest, [&] { return read_manifest(folder); });
+  const auto file_at = [&](const fs::path& path) {
+    return is_file(folder / path) ? std::optional(map_file(folder / path, path)) : std::nullopt;
+  };
+  return with_context(kManifest, [&] { return read_manifest(file_at); });
+}
+
+Package read_zipped_package(const Bytes& archive) {
+  const ZipArchive zip(archive);
+  std::vector<fs::path> roots;
+  for (const auto& entry : zip.files()) {
+    const fs::path top = *fs::path(entry.first).begin();
+    if (entry.first == top / kManifest) roots.push_back(top);
+  }
+  if (zip.files().contains(kManifest)) roots = {""};
+  require(!roots.empty(), "it is a zip archive, but not an nnpackage: it has no ", kManifest);
+  require(roots.size() == 1, "the zip archive holds several packages: ", join(roots));
+  const auto file_at = [&](const fs::path& path) {
+    const std::string name = roots[0] / path;
+    return zip.files().contains(name) ? std::optional(zip.read(name)) : std::nullopt;
+  };
+  return with_context(kManifest, [&] { return read_manifest(file_at); });
+}
+
+std::ostream& operator<<(std::ostream& out, const PackagePort& port) {
+  return out << port.model << ":0:" << port.index;
 }
 
 fs::path write_package(const fs::path& parent, const fs::path& file_name, const Bytes& model) {

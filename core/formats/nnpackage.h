@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -8,15 +9,41 @@
 
 namespace oned {
 
-/// What a package's MANIFEST lists. Paths start at the package's folder, and stay inside it.
+/// A MANIFEST's "m:0:i": a place among the inputs or the outputs of one of the models.
+struct PackagePort {
+  size_t model = 0;
+  size_t index = 0;
+  auto operator<=>(const PackagePort&) const = default;
+};
+std::ostream& operator<<(std::ostream& out, const PackagePort& port);
+
 struct Package {
-  /// At least one, and each exists.
-  std::vector<std::filesystem::path> models;
-  std::vector<std::filesystem::path> configs;
+  struct File {
+    /// From the package's folder.
+    std::string name;
+    Bytes bytes;
+  };
+  struct Edge {
+    PackagePort from;
+    PackagePort to;
+  };
+  using Settings = std::map<std::string, std::string>;
+
+  /// At least one.
+  std::vector<File> models;
+  /// The wiring, if there are several.
+  std::vector<PackagePort> inputs;
+  std::vector<PackagePort> outputs;
+  std::vector<Edge> edges;
+  /// Those of its configuration file.
+  Settings settings;
+  std::vector<std::string> warnings;
 };
 
 /// Messages name files from the package's folder down.
 Package read_package(const std::filesystem::path& folder);
+/// The package lies at the top of the archive, or in one folder there.
+Package read_zipped_package(const Bytes& archive);
 
 /// Creates `parent`/<stem of `file_name`>, with the circle or TFLite file `model` under that name
 /// and a MANIFEST. Returns that folder.

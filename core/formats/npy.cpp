@@ -31,6 +31,9 @@ struct Header {
   TensorType type;
   bool big_endian = false;
   bool fortran_order = false;
+  /// Strings are padded with zeros to a number of bytes, or of UTF-32 characters.
+  int64_t string_length = 0;
+  int64_t character_size = 1;
 };
 
 /// Reads the Python literal `{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }`.
@@ -87,10 +90,20 @@ class HeaderParser {
     const std::string_view descr = quoted();
     header_.big_endian = descr.starts_with('>');
     const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
+    if (code.starts_with('S') || code.starts_with('U')) return read_string_type(code);
     const auto* found = std::ranges::find(kTypeCodes, code, &TypeCode::code);
     require(found != std::end(kTypeCodes), "its element type '", descr,
-            "' is not supported: only numbers and booleans are");
+            "' is not supported: only numbers, booleans and strings of a fixed width are");
     header_.type.dtype = found->dtype;
+  }
+
+  void read_string_type(std::string_view code) {
+    int32_t length = 0;
+    std::from_chars(code.data() + 1, code.data() + code.size(), length);
+    check(length > 0);
+    header_.type.dtype = DType::kString;
+    header_.string_length = length;
+    header_.character_size = code[0] == 'U' ? sizeof(char32_t) : 1;
   }
 
   void read_shape() {
@@ -144,9 +157,7 @@ Bytes swap_byte_order(const Bytes& data, int64_t word) {
   return std::move(swapped).freeze();
 }
 
-Bytes to_row_major(const Bytes& data, const TensorType& type) {
-  const Dims dims = type.shape.dims();
-  const int64_t size = element_size(type.dtype);
+Bytes to_row_major(const Bytes& data, const Dims& dims, int64_t size) {
   Dims strides;
   for (int axis = 0; axis < dims.size(); ++axis)
     strides.push_back(dims.first(axis).product() * size);
@@ -158,28 +169,25 @@ Bytes to_row_major(const Bytes& data, const TensorType& type) {
   return std::move(ordered).freeze();
 }
 
-}  // namespace
-
-Tensor read_npy(const Bytes& file) {
-  const auto [text, rest] = split_file(file);
-  const auto [type, big_endian, fortran_order] = HeaderParser(text).parse();
-  verify(type);
-  require(std::cmp_greater_equal(rest.size(), type.bytes()), "the file is truncated: ", type.dtype,
-          type.shape, " takes ", type.bytes(), " bytes, but it has ", rest.size());
-  Bytes data = rest.slice(0, type.bytes());
-  const int64_t word = word_size(type.dtype);
-  if (big_endian) data = swap_byte_order(data, word);
-  if (fortran_order) data = to_row_major(data, type);
-  if (reinterpret_cast<uintptr_t>(data.data()) % word != 0) data = Bytes::copy_of(data.span());
-  return {type, data};
+template <class Character>
+std::vector<std::string> unpadded(const Bytes& data, size_t length) {
+  std::vector<std::string> strings;
+  const std::span<const Character> all = data.as<Character>();
+  for (size_t at = 0; at < all.size(); at += length) {
+    std::basic_string<Character> text(&all[at], length);
+    text.erase(text.find_last_not_of(Character{0}) + 1);
+    try {
+      strings.push_back(std::filesystem::path(text).string());  // Turns UTF-32 into UTF-8.
+    } catch (const std::filesystem::filesystem_error&) {
+      fail("string ", strings.size(), " is not Unicode");
+    }
+  }
+  return strings;
 }
 
-std::string npy_header(DType dtype, const Dims& dims) {
-  const auto* found = std::ranges::find(kTypeCodes, dtype, &TypeCode::dtype);
-  require(found != std::end(kTypeCodes), "a .npy file cannot hold ", dtype);
-  std::string text = concat("{'descr': '", element_size(dtype) == 1 ? '|' : '<', found->code,
-                            "', 'fortran_order': False, 'shape': (", join(dims),
-                            dims.size() == 1 ? "," : "", "), }");
+std::string header_text(std::string_view descr, const Dims& dims) {
+  std::string text = concat("{'descr': '", descr, "', 'fortran_order': False, 'shape': (",
+                            join(dims), dims.size() == 1 ? "," : "", "), }");
   const size_t start = kMagic.size() + 4;
   text.resize(round_up(start + text.size() + 1, kHeaderAlignment) - start, ' ');
   text.back() = '\n';
@@ -187,10 +195,57 @@ std::string npy_header(DType dtype, const Dims& dims) {
                 static_cast<char>(text.size() >> 8), text);
 }
 
+}  // namespace
+
+Tensor read_npy(const Bytes& file) {
+  const auto [text, rest] = split_file(file);
+  const Header header = HeaderParser(text).parse();
+  const TensorType& type = header.type;
+  verify(type);
+  const bool is_text = type.dtype == DType::kString;
+  const int64_t word = is_text ? header.character_size : word_size(type.dtype);
+  const int64_t size = is_text ? word * header.string_length : element_size(type.dtype);
+  const int64_t bytes = (type.shape.elements() * size).value();
+  require(std::cmp_greater_equal(rest.size(), bytes), "the file is truncated: ", type.dtype,
+          type.shape, " takes ", bytes, " bytes, but it has ", rest.size());
+  Bytes data = rest.slice(0, bytes);
+  if (header.big_endian) data = swap_byte_order(data, word);
+  if (header.fortran_order) data = to_row_major(data, type.shape.dims(), size);
+  if (reinterpret_cast<uintptr_t>(data.data()) % word != 0) data = Bytes::copy_of(data.span());
+  if (!is_text) return {type, data};
+  const std::vector<std::string> strings =
+      (word == 1 ? unpadded<char> : unpadded<char32_t>)(data, header.string_length);
+  return Tensor::of_strings(type.shape.dims(),
+                            std::vector<std::string_view>(strings.begin(), strings.end()));
+}
+
+NpyWriter::NpyWriter(const std::filesystem::path& path, DType dtype, const Dims& dims)
+    : file_(path), is_text_(dtype == DType::kString), dims_(dims) {
+  if (is_text_) return;
+  const auto* found = std::ranges::find(kTypeCodes, dtype, &TypeCode::dtype);
+  require(found != std::end(kTypeCodes), "a .npy file cannot hold ", dtype);
+  file_.write(header_text(concat(element_size(dtype) == 1 ? '|' : '<', found->code), dims));
+}
+
+void NpyWriter::append(const TensorView& part) {
+  if (!is_text_) return file_.write(part.span());
+  for (const std::string_view text : part.as<std::string_view>()) strings_.emplace_back(text);
+}
+
+void NpyWriter::commit() {
+  if (is_text_) {
+    size_t width = 1;
+    for (const std::string& text : strings_) width = std::max(width, text.size());
+    file_.write(header_text(concat("|S", width), dims_));
+    for (const std::string& text : strings_)
+      file_.write(text + std::string(width - text.size(), '\0'));
+  }
+  file_.commit();
+}
+
 void write_npy(const std::filesystem::path& path, const TensorView& tensor) {
-  AtomicFile file(path);
-  file.write(npy_header(tensor.dtype(), tensor.dims()));
-  file.write(tensor.span());
+  NpyWriter file(path, tensor.dtype(), tensor.dims());
+  file.append(tensor);
   file.commit();
 }
 

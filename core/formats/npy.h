@@ -3,16 +3,31 @@
 #include <filesystem>
 #include <string>
 
+#include "core/base/file.h"
 #include "core/ir/tensor.h"
 
 namespace oned {
 
-/// Reads a NumPy array of numbers or booleans. The elements point into `file` unless their byte
-/// order, axis order or alignment needs a copy. Messages do not name the file.
+/// Reads a NumPy array of numbers, booleans or strings. The elements point into `file` unless their
+/// byte order, axis order or alignment needs a copy. Messages do not name the file.
 Tensor read_npy(const Bytes& file);
 
-/// What comes before the elements. Fails if NumPy has no such element type.
-std::string npy_header(DType dtype, const Dims& dims);
+/// Writes an array part by part, atomically.
+class NpyWriter {
+ public:
+  /// Fails if NumPy has no such element type.
+  NpyWriter(const std::filesystem::path& path, DType dtype, const Dims& dims);
+
+  void append(const TensorView& part);
+  void commit();
+
+ private:
+  AtomicFile file_;
+  bool is_text_;
+  Dims dims_;
+  /// They wait until the longest is known.
+  std::vector<std::string> strings_;
+};
 
 void write_npy(const std::filesystem::path& path, const TensorView& tensor);
 

@@ -149,7 +149,7 @@ ValueInfo read_tensor(const circle::Tensor& tensor, ModelFormat format, const By
 }
 
 flat::Offset<circle::Tensor> write_tensor(flat::Builder& builder, const ValueInfo& value,
-                                          uint32_t buffer) {
+                                          ModelFormat format, uint32_t buffer) {
   const Shape& shape = value.type.shape;
   const auto name = builder.CreateString(value.name);
   const auto sizes = builder.CreateVector(sizes_of(shape, 1));
@@ -165,7 +165,7 @@ flat::Offset<circle::Tensor> write_tensor(flat::Builder& builder, const ValueInf
   table.add_quantization(quantization);
   table.add_sparsity(sparsity);
   table.add_buffer(buffer);
-  table.add_type(static_cast<circle::TensorType>(value.type.dtype));
+  table.add_type(static_cast<circle::TensorType>(dtype_code(format, value.type.dtype)));
   table.add_is_variable(value.is_variable);
   // Stored even when false, so that the reader knows that this writer tells ranks.
   builder.AddElement<uint8_t>(circle::Tensor::VT_HAS_RANK, shape.has_rank());

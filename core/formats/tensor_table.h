@@ -16,6 +16,6 @@ struct Tensor;
 ValueInfo read_tensor(const circle::Tensor& tensor, ModelFormat format, const Bytes& file);
 
 flat::Offset<circle::Tensor> write_tensor(flat::Builder& builder, const ValueInfo& value,
-                                          uint32_t buffer);
+                                          ModelFormat format, uint32_t buffer);
 
 }  // namespace oned

@@ -21,6 +21,7 @@ class Evaluation {
   int input_count() const { return static_cast<int>(inputs_.size()); }
   int output_count() const { return static_cast<int>(outputs_.size()); }
   bool has_input(int i) const { return node_.input(i) != nullptr; }
+  bool is_variable(int i) const { return node_.input(i)->is_variable; }
   TensorView input(int i) const;
   MutableTensorView output(int i = 0) const;
   /// An input that is a variable tensor, to update in place.

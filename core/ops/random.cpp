@@ -8,6 +8,7 @@
 #include "core/ir/evaluation.h"
 #include "core/ir/inference.h"
 #include "core/ir/state.h"
+#include "core/ops/operands.h"
 #include "core/ops/philox.h"
 
 namespace oned {
@@ -32,8 +33,7 @@ Block draw(State::RandomStream& stream) {
 
 /// `sample` makes the float for a place in a block.
 template <class Sample>
-void fill_from_blocks(const Seeded& op, const Evaluation& io, const Sample& sample) {
-  State::RandomStream& stream = stream_of(op, io);
+void fill_from_blocks(State::RandomStream& stream, const Evaluation& io, const Sample& sample) {
   const std::span<float> out = io.output().as<float>();
   Block block{};
   for (size_t i = 0; i < out.size(); ++i) {
@@ -41,6 +41,8 @@ void fill_from_blocks(const Seeded& op, const Evaluation& io, const Sample& samp
     out[i] = sample(block, i % block.size());
   }
 }
+
+float uniform(const Block& block, size_t i) { return unit_float(block[i]); }
 
 /// The running sums of exp(logit), scaled. Logits that are not finite are never drawn.
 void accumulate_odds(std::span<const float> logits, std::span<double> sums) {
@@ -71,7 +73,7 @@ static void infer_filled(const Op&, Inference& io) {
 }
 
 static void eval(const RandomUniform& op, Evaluation& io) {
-  fill_from_blocks(op, io, [](const Block& block, size_t i) { return unit_float(block[i]); });
+  fill_from_blocks(stream_of(op, io), io, uniform);
 }
 
 constinit const OpDef RandomUniform::def =
@@ -80,9 +82,26 @@ constinit const OpDef RandomUniform::def =
                                                .kind = OpKind::kStateful,
                                                .types = kIndexTypes});
 
+static void infer(const StatelessRandomUniform& op, Inference& io) {
+  require_integers(io, 1, {2});
+  infer_filled(op, io);
+}
+
+static void eval(const StatelessRandomUniform&, Evaluation& io) {
+  // TensorFlow scrambles the seeds with one block under this key.
+  constexpr uint64_t kKey = 0x02461e293ec8f720;
+  const Block mixed = philox(kKey, integer_at(io.input(1), 0), integer_at(io.input(1), 1));
+  State::RandomStream stream{uint64_t{mixed[1]} << 32 | mixed[0],
+                             uint64_t{mixed[3]} << 32 | mixed[2]};
+  fill_from_blocks(stream, io, uniform);
+}
+
+constinit const OpDef StatelessRandomUniform::def = define<StatelessRandomUniform, infer, eval>(
+    {.name = "StatelessRandomUniform", .inputs = 2, .types = kIndexTypes, .custom = Custom::kMap});
+
 /// Box and Muller's transform of each pair of words.
 static void eval(const RandomStandardNormal& op, Evaluation& io) {
-  fill_from_blocks(op, io, [](const Block& block, size_t i) {
+  fill_from_blocks(stream_of(op, io), io, [](const Block& block, size_t i) {
     const float radius = std::sqrt(-2 * std::log(std::max(unit_float(block[i / 2 * 2]), 1e-7F)));
     const auto angle = static_cast<float>(2 * std::numbers::pi * unit_float(block[i / 2 * 2 + 1]));
     return radius * (i % 2 == 0 ? std::sin(angle) : std::cos(angle));

@@ -22,6 +22,11 @@ struct RandomStandardNormal : Seeded {
   static const OpDef def;
 };
 
+/// TensorFlow's, as a custom operator. It has no stream: the two seeds in input 1 decide.
+struct StatelessRandomUniform {
+  static const OpDef def;
+};
+
 /// For each row of logits in input 0, as many classes as input 1 says, drawn by their softmax.
 struct Multinomial : Seeded {
   static const OpDef def;

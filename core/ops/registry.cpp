@@ -9,6 +9,7 @@
 #include "core/ops/binary.h"
 #include "core/ops/call_graph.h"
 #include "core/ops/comparison.h"
+#include "core/ops/complex.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/conversion.h"
 #include "core/ops/convolution.h"
@@ -21,7 +22,9 @@
 #include "core/ops/fully_connected.h"
 #include "core/ops/indexing.h"
 #include "core/ops/lookup.h"
+#include "core/ops/lstm.h"
 #include "core/ops/movement.h"
+#include "core/ops/normalization.h"
 #include "core/ops/pooling.h"
 #include "core/ops/random.h"
 #include "core/ops/rearrangement.h"
@@ -30,11 +33,14 @@
 #include "core/ops/reshaping.h"
 #include "core/ops/resize.h"
 #include "core/ops/resources.h"
+#include "core/ops/rnn.h"
+#include "core/ops/rope.h"
 #include "core/ops/segments.h"
 #include "core/ops/selection.h"
 #include "core/ops/shape_queries.h"
 #include "core/ops/skip_gram.h"
 #include "core/ops/slicing.h"
+#include "core/ops/svdf.h"
 #include "core/ops/transposed_convolution.h"
 #include "core/ops/unary.h"
 #include "core/ops/unpooling.h"
@@ -56,6 +62,8 @@ std::span<const OpDef* const> all_operators() {
       &BatchMatMul::def,
       &BatchMatMulV2::def,
       &BatchToSpace::def,
+      &BidirectionalLstm::def,
+      &BidirectionalRnn::def,
       &Bitcast::def,
       &BitwiseXor::def,
       &BroadcastArgs::def,
@@ -64,6 +72,7 @@ std::span<const OpDef* const> all_operators() {
       &CallOnce::def,
       &Cast::def,
       &Ceil::def,
+      &ComplexAbs::def,
       &Concatenation::def,
       &Conv2D::def,
       &Conv3D::def,
@@ -94,11 +103,13 @@ std::span<const OpDef* const> all_operators() {
       &FloorDiv::def,
       &FloorMod::def,
       &FullyConnected::def,
+      &FusedBatchNormV3::def,
       &Gather::def,
       &GatherNd::def,
       &Gelu::def,
       &Greater::def,
       &GreaterEqual::def,
+      &Gru::def,
       &HardSwish::def,
       &Hashtable::def,
       &HashtableFind::def,
@@ -106,10 +117,14 @@ std::span<const OpDef* const> all_operators() {
       &HashtableLookup::def,
       &HashtableSize::def,
       &If::def,
+      &ImaginaryPart::def,
+      &InstanceNorm::def,
+      &L2Normalization::def,
       &L2Pool2D::def,
       &LeakyRelu::def,
       &Less::def,
       &LessEqual::def,
+      &LocalResponseNormalization::def,
       &Log::def,
       &LogicalAnd::def,
       &LogicalNot::def,
@@ -117,6 +132,7 @@ std::span<const OpDef* const> all_operators() {
       &Logistic::def,
       &LogSoftmax::def,
       &LshProjection::def,
+      &Lstm::def,
       &MatrixBandPart::def,
       &MatrixDiag::def,
       &MatrixSetDiag::def,
@@ -145,6 +161,7 @@ std::span<const OpDef* const> all_operators() {
       &RangeOf::def,
       &RankOf::def,
       &ReadVariable::def,
+      &RealPart::def,
       &ReduceAll::def,
       &ReduceAny::def,
       &ReduceMax::def,
@@ -160,13 +177,19 @@ std::span<const OpDef* const> all_operators() {
       &ResizeNearestNeighbor::def,
       &Reverse::def,
       &ReverseSequence::def,
+      &Rfft2D::def,
       &RightShift::def,
+      &RmsNorm::def,
+      &Rnn::def,
+      &Rope::def,
       &Round::def,
       &Rsqrt::def,
       &ScatterNd::def,
       &SegmentSum::def,
       &Select::def,
       &SelectV2::def,
+      &SequenceLstm::def,
+      &SequenceRnn::def,
       &ShapeOf::def,
       &Sign::def,
       &Sin::def,
@@ -182,9 +205,11 @@ std::span<const OpDef* const> all_operators() {
       &Square::def,
       &SquaredDifference::def,
       &Squeeze::def,
+      &StatelessRandomUniform::def,
       &StridedSlice::def,
       &Sub::def,
       &Sum::def,
+      &Svdf::def,
       &Tanh::def,
       &Tile::def,
       &TopK::def,

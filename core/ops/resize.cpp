@@ -66,12 +66,14 @@ static void eval(const ResizeBilinear& op, Evaluation& io) {
       const auto y = op.source(pixel / to[2] % to[1], from[1], to[1], input.dtype());
       const auto x = op.source(pixel % to[2], from[2], to[2], input.dtype());
       for (int64_t channel = 0; channel < to[3]; ++channel) {
-        const auto along = [&](int64_t row) {
-          const T* first = image + row * from[2] * from[3] + channel;
-          return first[x.lower * from[3]] * (1.0 - x.weight) +
-                 first[x.upper * from[3]] * double{x.weight};
+        // Only in TFLite's own precision and order do ties in uint8 fall as they do there.
+        using Real = std::conditional_t<std::is_same_v<T, uint8_t>, float, double>;
+        const auto at = [&](int64_t row, int64_t column) -> Real {
+          return image[(row * from[2] + column) * from[3] + channel];
         };
-        const double value = along(y.lower) * (1.0 - y.weight) + along(y.upper) * y.weight;
+        const Real down = y.weight, right = x.weight, up = 1 - down, left = 1 - right;
+        const Real value = at(y.lower, x.lower) * up * left + at(y.upper, x.lower) * down * left +
+                           at(y.lower, x.upper) * up * right + at(y.upper, x.upper) * down * right;
         *out++ = static_cast<T>(std::is_integral_v<T> ? std::round(value) : value);
       }
     }

@@ -4,32 +4,20 @@
 #include <optional>
 #include <utility>
 
+#include "core/base/lines.h"
+
 namespace oned {
 namespace {
 
 using Entry = CfgFile::Entry;
 using Section = CfgFile::Section;
 
-constexpr std::string_view kBlanks = " \t\f\v";
 constexpr size_t kNowhere = std::string_view::npos;
 constexpr int kMaxInterpolationDepth = 10;
 /// Nested references can multiply a small file into gigabytes.
 constexpr size_t kMaxReferences = 10'000;
 /// A text that is no cfg file has a fault on every line.
 constexpr size_t kMaxShownFaults = 40;
-
-std::string_view trim(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
-  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
-}
-
-/// Removes the first line from `text` and returns it. LF, CRLF and CR all end a line.
-std::string_view take_line(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-  text.remove_prefix(line.size());
-  text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(1, text.size()));
-  return line;
-}
 
 /// A comment starts at a `#` or `;` that begins the line or follows a blank.
 std::string_view without_comment(std::string_view line) {

@@ -72,6 +72,11 @@ Option threads() {
   return number(kInteger, "threads", 1, 1024, "threads to run on; by default the daemon chooses");
 }
 
+Option signature() {
+  return valued(kText, "signature", '\0', "KEY",
+                "take this signature in place of the main subgraph");
+}
+
 std::vector<Option> basic_controls() {
   return {toggle("help", "show this help", 'h'), toggle("version", "show the version", 'v'),
           toggle("verbose", "say more about what is done", 'V')};
@@ -179,22 +184,40 @@ Command pack() {
 Command infer() {
   return step(
       "infer", "onecc infer", "run a model on .npy tensors",
-      {model(), backend(), threads(),
+      {model(), backend(), threads(), signature(),
        valued(kInputTensors, "input", '\0', "[NAME=]FILE",
               "once for each input, in order or by name"),
        required(valued(kOutputFolder, "output_dir", '\0', "DIR", "gets output_<i>.npy")),
        toggle("each", "run once per index of an extra leading axis; stack the outputs"),
+       toggle("carry_state", "with --each, keep the model's variables from one index to the next"),
+       valued(kText, "feed_back", '\0', "OUT=IN,...",
+              "with --carry_state, outputs that become the next index's inputs"),
        unbuilt(kText, "driver", 'd'), unbuilt(kText, "command"), unbuilt(kText, "post_process")});
 }
 
 Command profile() {
   return step(
       "profile", "onecc profile", "time a model and each of its operators",
-      {model(), backend(), threads(), number(kInteger, "runs", 1, 1e6, "how many runs to time"),
+      {model(), backend(), threads(), signature(),
+       number(kInteger, "runs", 1, 1e6, "how many runs to time"),
        valued(kInputTensors, "input", '\0', "[NAME=]FILE",
               "once for each input; seeded data if left out"),
        toggle("json", "print JSON"), toggle("no_tune", "do not tune the kernels first"),
        unbuilt(kText, "backends"), unbuilt(kText, "command"), unbuilt(kText, "target", 'T')});
+}
+
+Command export_model(std::string_view name, std::string_view typed) {
+  return step(
+      name, typed, "convert a circle model to TFLite",
+      {input_path("the circle model"),
+       required(valued(kOutputFile, "output_path", 'o', "FILE", "the TFLite model to write"))});
+}
+
+Command resize() {
+  return step("resize", "onecc resize", "give a model's inputs fixed shapes",
+              {input_path("the circle model"), output_path(), signature(),
+               required(valued(kText, "input_shapes", 's', "SHAPES",
+                               "one for each input, as in [1,224,224,3],[1,10]"))});
 }
 
 std::vector<Command> make_commands() {
@@ -204,13 +227,20 @@ std::vector<Command> make_commands() {
            {input_path("the model to convert"), output_path()}),
       step("import-tflite", "onecc import tflite", "convert a TFLite model to circle",
            {input_path("the TFLite model"), output_path()}),
+      export_model("export", "onecc export"),
+      export_model("export-tflite", "onecc export tflite"),
+      resize(),
       optimize(),
       quantize(),
       pack(),
       infer(),
       profile(),
-      step("inspect", "onecc inspect", "show a model's inputs, outputs and operators",
-           {model(), toggle("json", "print JSON"), toggle("text", "print the whole graph")}),
+      step(
+          "inspect", "onecc inspect", "show a model's inputs, outputs, operators and sizes",
+          {model(), signature(), toggle("json", "print JSON"),
+           toggle("text", "print the whole graph"), toggle("dot", "print the graph for Graphviz")}),
+      step("check", "onecc check", "list all that would block or slow a model",
+           {model(), backend(), signature(), toggle("json", "print JSON")}),
       {"status",
        "onecc status",
        "show the daemon's version, backends and load",
@@ -230,7 +260,6 @@ std::vector<Command> make_commands() {
       unbuilt_command("codegen", "onecc codegen"),
       unbuilt_command("partition", "onecc partition"),
       unbuilt_command("init", "onecc init"),
-      unbuilt_command("resize", "onecc resize"),
       unbuilt_command("create-quant-dataset", "onecc create-quant-dataset"),
   };
 }

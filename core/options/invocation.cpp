@@ -26,21 +26,24 @@ struct Stage {
   std::string_view command;
 };
 
-/// ONE's order, which holds whatever the file's is. ONE has no inspect.
+/// ONE's order, which holds whatever the file's is. Export, inspect and check are our own.
 constexpr Stage kStages[] = {
     {"one-import-tf"},
     {"one-import-tflite", "import-tflite"},
     {"one-import-bcq"},
     {"one-import-onnx"},
     {"one-import-pytorch"},
+    {"one-resize", "resize"},
     {"one-optimize", "optimize"},
     {"one-quantize", "quantize"},
+    {"one-export-tflite", "export-tflite"},
     {"one-pack", "pack"},
     {"one-codegen"},
     {"one-profile", "profile"},
     {"one-partition"},
     {"one-infer", "infer"},
     {"one-inspect", "inspect"},
+    {"one-check", "check"},
 };
 
 std::optional<bool> parse_boolean(std::string_view text) {

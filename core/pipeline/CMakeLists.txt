@@ -2,6 +2,9 @@ find_package(nlohmann_json CONFIG REQUIRED GLOBAL)
 oned_library(oned_pipeline
   SOURCES
     calibration_data.cpp
+    check_step.cpp
+    entry_point.cpp
+    export_step.cpp
     import_step.cpp
     infer_step.cpp
     input_binding.cpp
@@ -11,6 +14,7 @@ oned_library(oned_pipeline
     profile_step.cpp
     quantize_step.cpp
     report.cpp
+    resize_step.cpp
     run_options.cpp
     step.cpp
     step_files.cpp

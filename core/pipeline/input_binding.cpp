@@ -2,62 +2,58 @@
 
 #include <algorithm>
 
+#include "core/base/lines.h"
 #include "core/formats/npy.h"
+#include "core/ops/copying.h"
 #include "core/pipeline/step_files.h"
 
 namespace oned {
 namespace {
 
-/// ONE's importer rewrites names so, and its users' scripts have them that way.
-std::string as_one_spells(std::string name) {
-  std::ranges::replace_if(name, [](char c) { return c == '.' || c == ':' || c == '/'; }, '_');
-  return name;
-}
-
-std::string describe(const Value& input) {
-  return concat("'", input.name, "' (", input.dtype(), input.shape(), ")");
-}
-
-std::string describe_inputs(const Graph& graph) {
-  std::vector<std::string> all;
-  for (const Value* input : graph.inputs()) all.push_back(describe(*input));
-  return all.empty() ? "none" : join(all);
-}
-
-size_t position_of(const Model& model, const std::string& name) {
-  const std::span<Value* const> inputs = model.main().inputs();
-  auto found = std::ranges::find(inputs, name, &Value::name);
-  if (found != inputs.end()) return found - inputs.begin();
-  for (const Signature& signature : model.signatures) {
-    const auto port = std::ranges::find(signature.inputs, name, &Signature::Port::name);
-    if (signature.graph == 0 && port != signature.inputs.end()) return port->index;
-  }
-  found = std::ranges::find(inputs, name, [](const Value* in) { return as_one_spells(in->name); });
-  require(found != inputs.end(), "the model has no input '", name, "'; it has ",
-          describe_inputs(model.main()));
-  return found - inputs.begin();
-}
-
-std::vector<const InputFile*> files_by_input(const Model& model, std::span<const InputFile> files) {
-  const std::span<Value* const> inputs = model.main().inputs();
+std::vector<const InputFile*> files_by_input(const EntryPoint& entry,
+                                             std::span<const InputFile> files,
+                                             const Feedback& feedback) {
+  const std::span<Value* const> inputs = entry.graph->inputs();
   std::vector<const InputFile*> bound(inputs.size());
   for (const InputFile& file : files) {
     if (file.label.empty()) continue;
-    const size_t position = position_of(model, file.label);
-    require(bound[position] == nullptr, "input '", inputs[position]->name, "' is given twice");
-    bound[position] = &file;
+    const std::optional<size_t> place = entry.find_input(file.label);
+    require(place.has_value(), "the model has no input '", file.label, "'; it has ",
+            describe(inputs));
+    require(bound[*place] == nullptr, "input '", inputs[*place]->name, "' is given twice");
+    bound[*place] = &file;
   }
+  size_t vacant = 0;
+  const auto find_vacant = [&] {
+    while (vacant < bound.size() && (bound[vacant] != nullptr || feedback.contains(vacant)))
+      ++vacant;
+    return vacant < bound.size();
+  };
   for (const InputFile& file : files) {
     if (!file.label.empty()) continue;
-    const auto vacant = std::ranges::find(bound, nullptr);
-    require(vacant != bound.end(), "no input is left for ", file.name, "; the model has ",
-            describe_inputs(model.main()));
-    *vacant = &file;
+    require(find_vacant(), "no input is left for ", file.name, "; the model has ",
+            describe(inputs));
+    bound[vacant] = &file;
   }
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    require(bound[i] != nullptr, "input ", describe(*inputs[i]), " needs an --input FILE");
-  }
+  if (find_vacant()) fail("input ", describe(*inputs[vacant]), " needs an --input FILE");
   return bound;
+}
+
+Tensor zeros_for(const Value& input) {
+  require(input.shape().is_static(), "input ", describe(input),
+          " has unknown sizes, so it needs its first value: --input NAME=FILE");
+  Buffer zeros(input.type.bytes());
+  fill_with_zero({input.type, zeros.as<std::byte>()});
+  return {input.type, std::move(zeros).freeze()};
+}
+
+size_t place_of(const std::string& word, std::optional<size_t> by_name,
+                std::span<Value* const> ports, std::string_view role) {
+  if (by_name) return *by_name;
+  for (size_t place = 0; place < ports.size(); ++place) {
+    if (word == std::to_string(place)) return place;
+  }
+  fail("--feed_back: the model has no ", role, " '", word, "'; it has ", describe(ports));
 }
 
 bool fits_stacked(const Shape& given, const Shape& wanted) {
@@ -83,20 +79,50 @@ void require_fit(const Value& input, const InputFile& file, const TensorType& gi
 
 }  // namespace
 
-std::vector<Tensor> bind_inputs(const Model& model, std::span<const InputFile> files,
-                                Stacked stacked) {
-  const std::vector<const InputFile*> bound = files_by_input(model, files);
+Feedback parse_feedback(const EntryPoint& entry, const std::string& pairs) {
+  Feedback feedback;
+  std::istringstream list(pairs);
+  for (std::string pair; std::getline(list >> std::ws, pair, ',');) {
+    const size_t equals = pair.find('=');
+    if (equals == std::string::npos) {
+      fail_as(ErrorKind::kUsage, "--feed_back takes OUTPUT=INPUT, not '", pair, "'");
+    }
+    const std::string source(trim(pair.substr(0, equals))), target(trim(pair.substr(equals + 1)));
+    const size_t from =
+        place_of(source, entry.find_output(source), entry.graph->outputs(), "output");
+    const size_t to = place_of(target, entry.find_input(target), entry.graph->inputs(), "input");
+    const Value &output = *entry.graph->outputs()[from], &input = *entry.graph->inputs()[to];
+    require(output.dtype() == input.dtype() && !output.shape().conflicts_with(input.shape()),
+            "--feed_back: output ", describe(output), " does not fit input ", describe(input));
+    require(feedback.emplace(to, from).second, "--feed_back: input '", input.name,
+            "' is fed twice");
+  }
+  return feedback;
+}
+
+std::vector<Tensor> bind_inputs(const EntryPoint& entry, std::span<const InputFile> files,
+                                Stacked stacked, const Feedback& feedback) {
+  const std::vector<const InputFile*> bound = files_by_input(entry, files, feedback);
   std::vector<Tensor> tensors;
+  std::optional<size_t> first_stack;
   for (size_t i = 0; i < bound.size(); ++i) {
+    const Value& input = *entry.graph->inputs()[i];
+    if (bound[i] == nullptr) {
+      tensors.push_back(zeros_for(input));
+      continue;
+    }
     const InputFile& file = *bound[i];
     const Bytes bytes = map_input(file);
     tensors.push_back(with_context(file.name, [&] { return read_npy(bytes); }));
-    require_fit(*model.main().inputs()[i], file, tensors[i].type, stacked);
-    if (stacked == Stacked::kNo) continue;
-    const Dim &samples = tensors[i].type.shape[0], &first = tensors[0].type.shape[0];
+    const Stacked form = feedback.contains(i) ? Stacked::kNo : stacked;
+    require_fit(input, file, tensors[i].type, form);
+    if (form == Stacked::kNo) continue;
+
+    if (!first_stack) first_stack = i;
+    const Dim &samples = tensors[i].type.shape[0], &first = tensors[*first_stack].type.shape[0];
     require(!samples.is(0), file.name, " holds no samples");
-    require(samples.same_as(first), file.name, " holds ", samples, " samples, but ", bound[0]->name,
-            " holds ", first);
+    require(samples.same_as(first), file.name, " holds ", samples, " samples, but ",
+            bound[*first_stack]->name, " holds ", first);
   }
   return tensors;
 }

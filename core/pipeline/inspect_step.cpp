@@ -2,11 +2,19 @@
 
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
+#include "core/ir/dot.h"
 #include "core/ir/lexer.h"
 #include "core/ir/text_form.h"
+#include "core/ops/call_graph.h"
+#include "core/ops/conversion.h"
+#include "core/ops/cost.h"
+#include "core/ops/ggml_blocks.h"
+#include "core/pipeline/entry_point.h"
 #include "core/pipeline/report.h"
 #include "core/pipeline/step_files.h"
+#include "core/runtime/footprint.h"
 
 namespace oned {
 namespace {
@@ -51,28 +59,121 @@ void add_port_rows(std::string_view role, std::span<Value* const> ports, Rows& r
   }
 }
 
-std::string summary_text(const Model& model) {
-  Rows ports, operators;
-  add_port_rows("input", model.main().inputs(), ports);
-  add_port_rows("output", model.main().outputs(), ports);
-  for (const auto& [name, count] : count_operators(model)) {
-    operators.push_back({std::to_string(count), name});
+struct Totals {
+  /// The elements of the float and quantized constants. Shared ones count once.
+  int64_t parameters = 0;
+  int64_t parameter_bytes = 0;
+  /// Of the entry's own operators.
+  Dim multiply_adds = 0;
+  std::optional<Footprint> footprint;
+};
+
+Totals totals_of(const Model& model, const Graph& entry, const Backends& backends) {
+  Totals totals{.footprint = static_footprint(entry, backends)};
+  std::set<const std::byte*> seen;
+  for (const Graph& graph : model.graphs) {
+    for (const Value& value : graph.values()) {
+      const bool is_real = is_float(value.dtype()) || value.type.is_quantized() ||
+                           kGgmlTypes.contains(value.dtype());
+      if (!value.data || !is_real || !seen.insert(value.data->data()).second) continue;
+      totals.parameters += value.type.elements();
+      totals.parameter_bytes += std::ssize(*value.data);
+    }
   }
-  return table_text(ports, "llll") + '\n' + table_text(operators, "rl");
+  for (const Node& node : entry.nodes()) {
+    totals.multiply_adds =
+        totals.multiply_adds + (called_graphs(node).empty() ? multiply_adds(node) : Dim::unknown());
+  }
+  return totals;
+}
+
+/// How many layers there are of each kind, such as "int8 activations, int8 weights per channel".
+std::map<std::string, int64_t> count_schemes(const Model& model) {
+  std::map<std::string, int64_t> counts;
+  for (const Graph& graph : model.graphs) {
+    for (const Node& node : graph.nodes()) {
+      if (multiply_adds(node).is(0)) continue;
+      const Value* weights = node.input(1) != nullptr ? node.input(1) : node.input(2);
+      if (weights == nullptr) continue;
+      if (weights->producer() && weights->producer()->as<Dequantize>())
+        weights = weights->producer()->input(0);
+      const Quantization& q = weights->type.quantization;
+      ++counts[concat(node.input(node.op.def().typed_input)->dtype(), " activations, ",
+                      weights->dtype(), " weights",
+                      q.empty()            ? ""
+                      : q.is_per_channel() ? " per channel"
+                                           : " per tensor")];
+    }
+  }
+  return counts;
+}
+
+std::string counts_text(const std::map<std::string, int64_t>& counts) {
+  Rows rows;
+  for (const auto& [name, count] : counts) rows.push_back({std::to_string(count), name});
+  return rows.empty() ? "" : '\n' + table_text(rows, "rl");
+}
+
+std::string summary_text(const Model& model, const Graph& entry, const Totals& totals) {
+  constexpr const char* kUnknown = "known only when it runs";
+  Rows ports;
+  add_port_rows("input", entry.inputs(), ports);
+  add_port_rows("output", entry.outputs(), ports);
+  Rows figures = {
+      {"parameters", concat(totals.parameters, " in ", totals.parameter_bytes, " bytes")},
+      {"MACs", totals.multiply_adds.is_known() ? concat(totals.multiply_adds) : kUnknown},
+      {"arena", totals.footprint ? concat(totals.footprint->arena_bytes, " bytes") : kUnknown}};
+  for (const Signature& signature : model.signatures)
+    figures.push_back({"signature", signature.key});
+  return table_text(ports, "llll") + counts_text(count_operators(model)) +
+         counts_text(count_schemes(model)) + '\n' + table_text(figures, "ll");
+}
+
+Json signatures_json(const Model& model) {
+  const auto places = [](const std::vector<Signature::Port>& ports) {
+    Json object = Json::object();
+    for (const Signature::Port& port : ports) object[port.name] = port.index;
+    return object;
+  };
+  Json all = Json::object();
+  for (const Signature& signature : model.signatures) {
+    all[signature.key] = {{"inputs", places(signature.inputs)},
+                          {"outputs", places(signature.outputs)}};
+  }
+  return all;
+}
+
+Json summary_json(const Model& model, const Graph& entry, const Totals& totals) {
+  const std::optional<Footprint>& footprint = totals.footprint;
+  return {{"inputs", ports_json(entry.inputs())},
+          {"outputs", ports_json(entry.outputs())},
+          {"operators", count_operators(model)},
+          {"quantization", count_schemes(model)},
+          {"signatures", signatures_json(model)},
+          {"parameters", totals.parameters},
+          {"parameter_bytes", totals.parameter_bytes},
+          {"macs", totals.multiply_adds.is_known() ? Json(totals.multiply_adds.value()) : Json()},
+          {"arena_bytes", footprint ? Json(footprint->arena_bytes) : Json()},
+          {"peak_live_bytes", footprint ? Json(footprint->live_bytes) : Json()}};
 }
 
 }  // namespace
 
-void run_inspect(const Step& step, const Backends&, Reporter& reporter) {
-  const Model model = load_model(input_file(step, "model"), reporter);
-  const bool wants_text = step.options.has("text");
-  if (!step.options.has("json")) {
-    return reporter.print(wants_text ? to_text(model) : summary_text(model));
-  }
-  Json report = {{"inputs", ports_json(model.main().inputs())},
-                 {"outputs", ports_json(model.main().outputs())},
-                 {"operators", count_operators(model)}};
-  if (wants_text) report["text"] = to_text(model);
+void run_inspect(const Step& step, const Backends& backends, Reporter& reporter) {
+  const Options& options = step.options;
+  const InputFile& file = input_file(step, "model");
+  const Model model = load_model(file, reporter);
+  const Graph& entry = *EntryPoint(model, options).graph;
+  const std::string text = options.has("text") ? to_text(model) : "";
+  const std::string dot = options.has("dot") ? to_dot(model) : "";
+  if (!options.has("json") && (options.has("text") || options.has("dot")))
+    return reporter.print(text + dot);
+
+  const Totals totals = with_context(file.name, [&] { return totals_of(model, entry, backends); });
+  if (!options.has("json")) return reporter.print(summary_text(model, entry, totals));
+  Json report = summary_json(model, entry, totals);
+  if (options.has("text")) report["text"] = text;
+  if (options.has("dot")) report["dot"] = dot;
   reporter.print(json_text(report));
 }
 

@@ -4,7 +4,7 @@
 
 namespace oned {
 
-/// Prints a model's ports and operators, or its text form.
+/// Prints a model's ports, operators and sizes, its text form, or a Graphviz graph.
 void run_inspect(const Step& step, const Backends& backends, Reporter& reporter);
 
 }  // namespace oned

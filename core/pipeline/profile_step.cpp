@@ -55,17 +55,17 @@ class RunTimer {
   std::vector<std::vector<std::byte>> copies_;
 };
 
-std::vector<Tensor> inputs_for(const Step& step, const Model& model, Reporter& reporter) {
+std::vector<Tensor> inputs_for(const Step& step, const EntryPoint& entry, Reporter& reporter) {
   const std::span<const InputFile> files = input_files(step, "input");
-  if (!files.empty()) return bind_inputs(model, files);
-  for (const Value* input : model.main().inputs()) {
+  if (!files.empty()) return bind_inputs(entry, files);
+  for (const Value* input : entry.graph->inputs()) {
     require(input->shape().has_rank(), "input '", input->name,
             "' is of unknown rank, so it needs an --input FILE");
     if (input->shape().is_static()) continue;
     reporter.warn(concat("the unknown sizes of input '", input->name, "' ", input->shape(),
                          " are taken as 1; --input gives others"));
   }
-  return random_inputs(model.main());
+  return random_inputs(*entry.graph);
 }
 
 std::vector<double> time_runs(RunTimer timer, const Options& options) {
@@ -118,9 +118,9 @@ std::string to_table(const Profile& profile) {
 }  // namespace
 
 void run_profile(const Step& step, const Backends& backends, Reporter& reporter) {
-  const Model model = load_model(input_file(step, "model"), reporter);
-  const std::shared_ptr<const Program> program = compile_for(step, model, backends);
-  const std::vector<Tensor> tensors = inputs_for(step, model, reporter);
+  const ModelToRun model(step, backends, reporter);
+  const std::shared_ptr<const Program> program = model.compile();
+  const std::vector<Tensor> tensors = inputs_for(step, model.entry, reporter);
   const std::vector<TensorView> inputs = views_of(tensors);
 
   Session session(program);

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/pipeline/check_step.h"
+#include "core/pipeline/export_step.h"
 #include "core/pipeline/import_step.h"
 #include "core/pipeline/infer_step.h"
 #include "core/pipeline/inspect_step.h"
@@ -10,6 +12,7 @@
 #include "core/pipeline/pack_step.h"
 #include "core/pipeline/profile_step.h"
 #include "core/pipeline/quantize_step.h"
+#include "core/pipeline/resize_step.h"
 
 namespace oned {
 namespace {
@@ -21,6 +24,9 @@ struct Runner {
 
 // clang-format off
 constexpr Runner kRunners[] = {
+    {"check", run_check},
+    {"export", run_export},
+    {"export-tflite", run_export},
     {"import", run_import},
     {"import-tflite", run_import_tflite},
     {"infer", run_infer},
@@ -29,6 +35,7 @@ constexpr Runner kRunners[] = {
     {"pack", run_pack},
     {"profile", run_profile},
     {"quantize", run_quantize},
+    {"resize", run_resize},
 };
 // clang-format on
 

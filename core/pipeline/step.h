@@ -24,7 +24,7 @@ struct InputFile {
 
 /// One command's work: files and options in, files and log lines out.
 struct Step {
-  /// "import", "import-tflite", "optimize", "quantize", "pack", "infer", "profile" or "inspect".
+  /// A name in the table of commands, such as "optimize" or "import-tflite".
   std::string command;
   /// Every option but the paths.
   Options options;

@@ -3,24 +3,11 @@
 #include "core/base/file.h"
 #include "core/formats/circle.h"
 #include "core/formats/nnpackage.h"
+#include "core/formats/package_linker.h"
+#include "core/formats/zip.h"
 #include "core/ir/verifier.h"
 
 namespace oned {
-namespace {
-
-namespace fs = std::filesystem;
-
-InputFile model_in_package(const InputFile& folder, Reporter& reporter) {
-  const Package package = with_context(folder.name, [&] { return read_package(folder.path); });
-  require(package.models.size() == 1, folder.name, ": it has ", package.models.size(),
-          " models, but only packages of one are supported");
-  for (const fs::path& config : package.configs) {
-    reporter.warn(concat(folder.name, ": the settings in ", config.string(), " are not applied"));
-  }
-  return {folder.name / package.models[0], folder.path / package.models[0]};
-}
-
-}  // namespace
 
 std::span<const InputFile> input_files(const Step& step, std::string_view option) {
   const auto found = step.inputs.find(std::string(option));
@@ -36,15 +23,24 @@ const InputFile& input_file(const Step& step, std::string_view option) {
 
 Bytes map_input(const InputFile& file) { return map_file(file.path, file.name); }
 
-Model load_model(const InputFile& file, Reporter& reporter) {
+LoadedModel load_with_settings(const InputFile& file, Reporter& reporter) {
   std::error_code unreadable;
-  const InputFile model =
-      fs::is_directory(file.path, unreadable) ? model_in_package(file, reporter) : file;
-  const Bytes bytes = map_input(model);
-  return with_context(model.name, [&] { return read_model(bytes); });
+  const bool is_folder = std::filesystem::is_directory(file.path, unreadable);
+  const Bytes bytes = is_folder ? Bytes() : map_input(file);
+  return with_context(file.name, [&]() -> LoadedModel {
+    if (!is_folder && !is_zip(bytes)) return {read_model(bytes)};
+    const Package package = is_folder ? read_package(file.path) : read_zipped_package(bytes);
+    for (const std::string& warning : package.warnings)
+      reporter.warn(concat(file.name, ": ", warning));
+    return {link_package(package), package.settings};
+  });
 }
 
-void save_model(const Model& model, const Step& step) {
+Model load_model(const InputFile& file, Reporter& reporter) {
+  return load_with_settings(file, reporter).model;
+}
+
+void save_model(const Model& model, const Step& step, ModelFormat format) {
   // A rewrite can make more sizes known. Reading would work them out, so that writing again would
   // give other bytes.
   Model settled = model.clone();
@@ -54,7 +50,8 @@ void save_model(const Model& model, const Step& step) {
   } catch (const Error& error) {
     fail_as(ErrorKind::kBadConfig, "the resulting model is invalid: ", error.what());
   }
-  write_circle(settled, step.outputs / "output_path");
+  const std::filesystem::path path = step.outputs / "output_path";
+  format == ModelFormat::kCircle ? write_circle(settled, path) : write_tflite(settled, path);
 }
 
 }  // namespace oned

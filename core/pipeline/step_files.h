@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "core/formats/model_format.h"
 #include "core/ir/model.h"
 #include "core/pipeline/step.h"
 
@@ -17,10 +18,17 @@ const InputFile& input_file(const Step& step, std::string_view option);
 
 Bytes map_input(const InputFile& file);
 
-/// Reads and verifies a circle file, a TFLite file, or the model of an nnpackage.
+struct LoadedModel {
+  Model model;
+  /// Those of a package's configuration file.
+  std::map<std::string, std::string> settings;
+};
+
+/// Reads and verifies a circle file, a TFLite file, or an nnpackage as a folder or a zip archive.
+LoadedModel load_with_settings(const InputFile& file, Reporter& reporter);
 Model load_model(const InputFile& file, Reporter& reporter);
 
-/// Verifies `model`, and leaves it as the step's "output_path" in the circle format.
-void save_model(const Model& model, const Step& step);
+/// Verifies `model`, and leaves it as the step's "output_path".
+void save_model(const Model& model, const Step& step, ModelFormat format = ModelFormat::kCircle);
 
 }  // namespace oned

@@ -76,6 +76,9 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
+  /// The types of an operator's `typed_input` for which it claims at least the usual forms.
+  virtual TypeSet types_for(const OpDef& op) const { return op.types; }
+
   /// A claim that ends in `node`, or none. Shapes are static, some output has elements, and the
   /// reference kernel supports the node. The graph outlives the kernels.
   virtual std::optional<Claim> claim(const Node& node, Fusion fusion) const = 0;

@@ -60,6 +60,7 @@ class Blocks {
     }
     const ArenaLayout layout = plan_arena(lifetimes);
     plan.arena_bytes = layout.bytes;
+    plan.live_bytes = peak_bytes(lifetimes);
     for (size_t i = 0; i < in_arena.size(); ++i) starts[in_arena[i]].offset = layout.offsets[i];
     for (const auto& entry : homes_) {
       const auto [block, offset] = *home_of(entry.first);

@@ -29,6 +29,8 @@ struct MemoryPlan {
   /// Concatenations and splits whose parts lie within their whole, so that they need not run.
   std::unordered_set<const Node*> needless;
   int64_t arena_bytes = 0;
+  /// The most bytes of the arena that are in use at once.
+  int64_t live_bytes = 0;
   int64_t result_bytes = 0;
 };
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 REPOSITORY = Path(__file__).resolve().parents[2]
+SHARED = REPOSITORY.parent / "shared"
 BUILD = Path(os.environ.get("ONED_BUILD_DIR", REPOSITORY / "build")).resolve()
 ONECC = BUILD / "bin/onecc"
 ONED = BUILD / "bin/oned"

@@ -6,10 +6,9 @@ import shutil
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter
-from programs import ONED, REPOSITORY
+from programs import ONED, REPOSITORY, SHARED
 
 EXAMPLE = REPOSITORY / "docs/examples/fashion_cnn.tflite"
-SHARED = REPOSITORY.parent / "shared"
 
 ONE_CFG = """\
 [onecc]

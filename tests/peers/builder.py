@@ -156,6 +156,7 @@ def _operator_code(name: str) -> schema.OperatorCodeT:
     return schema.OperatorCodeT(
         deprecatedBuiltinCode=min(code, LARGEST_BYTE_CODE),
         builtinCode=code,
+        version=2 if name == "BROADCAST_TO" else 1,  # LiteRT has no version 1 of it.
         customCode=name if code == schema.BuiltinOperator.CUSTOM else None,
     )
 

@@ -126,7 +126,7 @@ def depthwise(d: Draft) -> None:
         has_bias=d.chance(0.8),
         wide_biases=["int64"],
     )
-    d.add(layer.inputs, layer.y, options)
+    d.add(layer.inputs[: 3 if layer.bias else 2], layer.y, options)
 
 
 @cases("TRANSPOSE_CONV", types=(*COMMON, "uint8*uint8"), count=6)
@@ -240,9 +240,9 @@ def convolution_in_halves(d: Draft) -> None:
     d.oracle = in_floats(d, weights, weights.data.astype(np.float32), options)
 
 
-def draw_matrices(d: Draft) -> tuple[list[int], list[int], bool, bool]:
+def draw_matrices(d: Draft, batch_axes: int = 3) -> tuple[list[int], list[int], bool, bool]:
     """Two shapes, and whether each is adjoint."""
-    a, b = d.broadcast_shapes(2, 3)
+    a, b = d.broadcast_shapes(2, batch_axes)
     rows, depth, columns = d.shape(3, 3, 9)
     adjoint_a, adjoint_b = d.chance(), d.chance()
     a = a + ([depth, rows] if adjoint_a else [rows, depth])
@@ -251,7 +251,8 @@ def draw_matrices(d: Draft) -> tuple[list[int], list[int], bool, bool]:
 
 @cases("BATCH_MATMUL", types=(*COMMON, "int16*int16"), count=6)
 def batch_matmul(d: Draft) -> None:
-    a, b, adjoint_a, adjoint_b = draw_matrices(d)
+    # LiteRT's hybrid kernel takes the wrong rows' scales if there are several batch axes.
+    a, b, adjoint_a, adjoint_b = draw_matrices(d, 1 if d.dtype == "float32*int8" else 3)
     layer = draw_layer(d, a, b, len(b) - 1 - adjoint_b, per_channel=False)
     d.add(layer.inputs[:2], layer.y, schema.BatchMatMulOptionsT(adjoint_a, adjoint_b, d.chance()))
 

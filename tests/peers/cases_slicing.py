@@ -18,7 +18,7 @@ def slice_(d: Draft) -> None:
 def strided_slice(d: Draft) -> None:
     m = Mover(d)
     shape = d.shape(1, 4, 6)
-    options = schema.StridedSliceOptionsT(offset=d.chance(0.2))
+    options = schema.StridedSliceOptionsT()
     entries: list[tuple[int, int, int]] = []
     axis = 0
     while axis < len(shape):
@@ -44,6 +44,17 @@ def strided_slice(d: Draft) -> None:
         options.endMask |= bit * d.chance(0.3)
     x = m.input(shape)
     d.add([x, *map(m.steering, zip(*entries, strict=True))], m.output(), options)
+
+
+@cases("STRIDED_SLICE", count=4)
+def strided_slice_by_offset(d: Draft) -> None:
+    """LiteRT crashes unless the offsets stay inside the tensor."""
+    m = Mover(d)
+    shape = d.shape(1, 4, 6)
+    begin = [d.integer(0, size - 1) for size in shape]
+    entries = [(b, d.integer(1, n - b), d.integer(1, 2)) for n, b in zip(shape, begin, strict=True)]
+    steering = map(m.steering, zip(*entries, strict=True))
+    d.add([m.input(shape), *steering], m.output(), schema.StridedSliceOptionsT(offset=True))
 
 
 @cases("DYNAMIC_UPDATE_SLICE", types=without(NUMBERS_AND_BOOL, "uint8"))

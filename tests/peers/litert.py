@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
+DEFAULT = OpResolverType.AUTO
 REFERENCE = OpResolverType.BUILTIN_REF
 # For the operators and types that the reference resolver lacks.
 OPTIMIZED = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES

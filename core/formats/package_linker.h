@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/formats/nnpackage.h"
+#include "core/ir/model.h"
+
+namespace oned {
+
+/// The package's model. Several are joined into one, with a QUANTIZE or DEQUANTIZE where the ends
+/// of an edge differ in type or scale. Each keeps its variables and tables to itself.
+Model link_package(const Package& package);
+
+}  // namespace oned
