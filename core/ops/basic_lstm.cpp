@@ -38,14 +38,14 @@ void step_in_floats(const Evaluation& io, int64_t sample) {
 void step_in_integers(const Evaluation& io, int64_t sample) {
   const std::span<const uint8_t> joined = row_of<uint8_t>(io.output(kJoined), sample);
   const std::span<int16_t> sums = row_of<int16_t>(io.output(kSums), sample);
-  const Multiplier to_gate(io.input(kBias).affine().scale / kGateScale);
+  const double to_gate = io.input(kBias).affine().scale / kGateScale;
   const int32_t weight_zero_point = io.input(kWeights).affine().zero_point;
   for (int64_t i = 0; i < std::ssize(sums); ++i) {
     const std::span<const uint8_t> weights = row_of<uint8_t>(io.input(kWeights), i);
     int64_t sum = integer_at(io.input(kBias), i);
     for (size_t j = 0; j < joined.size(); ++j)
       sum += (joined[j] - kZeroPoint) * (weights[j] - weight_zero_point);
-    sums[i] = saturate<int16_t>(to_gate(saturate<int32_t>(sum)));
+    sums[i] = saturate<int16_t>(round_to_int32(std::floor(to_gate * sum + 0.5)));
   }
   const int64_t cells = std::ssize(sums) / 4;
   for (int64_t i = 0, at = sample * cells; i < cells; ++i, ++at) {

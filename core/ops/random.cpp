@@ -19,7 +19,9 @@ using Block = std::array<uint32_t, 4>;
 State::RandomStream& stream_of(const Seeded& op, const Evaluation& io) {
   const auto [entry, is_new] = io.state().streams.try_emplace(&op);
   if (!is_new) return entry->second;
-  entry->second = {static_cast<uint64_t>(op.seed), static_cast<uint64_t>(op.seed2)};
+  // LiteRT keeps 32 bits of each seed.
+  const auto narrowed = [](int64_t seed) -> uint64_t { return static_cast<int32_t>(seed); };
+  entry->second = {narrowed(op.seed), narrowed(op.seed2)};
   if (op.seed == 0 && op.seed2 == 0) {
     std::random_device entropy;
     entry->second = {entropy(), entropy()};

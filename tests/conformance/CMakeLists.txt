@@ -9,5 +9,6 @@ target_compile_options(oned_stand_in_kernels PRIVATE -O0 -w)
 set_target_properties(oned_stand_in_kernels PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 oned_test(conformance_test
-  SOURCES conformance.cpp elementwise_test.cpp layer_test.cpp movement_test.cpp reduction_test.cpp
+  SOURCES conformance.cpp elementwise_test.cpp layer_test.cpp lstm_test.cpp movement_test.cpp
+          reduction_test.cpp
   USES oned_backends oned_stand_in_kernels oned_test_models)

@@ -67,7 +67,10 @@ TEST(InstructionSets, AllFourAreTested) {
 
 void Conformance::check(const std::string& text, std::vector<Tensor> inputs) {
   SCOPED_TRACE(text);
-  const Model model = parse_model(text);
+  check(parse_model(text), std::move(inputs));
+}
+
+void Conformance::check(const Model& model, std::vector<Tensor> inputs) {
   if (inputs.empty()) inputs = random_inputs(model.main());
   const Tensor expected = run_on_reference(model, inputs)[0];
   std::optional<Tensor> first_integers;

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/base/random.h"
+#include "core/ir/model.h"
 #include "tests/support/models.h"
 
 namespace oned {
@@ -41,6 +42,7 @@ class Conformance : public testing::TestWithParam<DType> {
   /// the largest, integers to a step. All their variants and thread counts give the same bits, and
   /// all instruction sets the same integers.
   static void check(const std::string& text, std::vector<Tensor> inputs = {});
+  static void check(const Model& model, std::vector<Tensor> inputs = {});
   /// The types of the tasks that `cpu` makes of the model, separated by spaces.
   static std::string tasks_on_cpu(const std::string& text);
 

@@ -17,6 +17,10 @@ TEST_P(Elementwise, ArithmeticWithAnyBroadcast) {
     if (between(0, 1) == 0) std::swap(a, b);
     check(concat("input a: ", type(a), "\ninput b: ", type(b, 2), "\ny: ", result(2), " = ",
                  one_of({"ADD", "SUB", "MUL"}), "(a, b) {", activation(), "}\noutput y"));
+    check(concat(
+        "input a: ", type(a), "\ninput b: ", type(b, 2), "\ny: ", result(2), " = ",
+        one_of({"MAXIMUM", "MINIMUM", "PRELU", "SQUARED_DIFFERENCE", is_float() ? "DIV" : "PRELU"}),
+        "(a, b)\noutput y"));
   }
 }
 
@@ -31,6 +35,20 @@ TEST_P(Elementwise, Activations) {
   for (const char* name : {"RELU", "RELU6", "RELU_N1_TO_1"}) {
     for (const int64_t size : {1, 15, 64, 40001}) {
       check(concat("input x: ", type({size}, 8), "\ny: ", result(8), " = ", name, "(x)\noutput y"));
+    }
+  }
+}
+
+TEST_P(Elementwise, Functions) {
+  for (const char* call :
+       {"ABS(x)", "ELU(x)", "EXP(x)", "GELU(x)", "GELU(x) {approximate: 1}", "HARD_SWISH(x)",
+        "LEAKY_RELU(x) {alpha: 0.3}", "LOGISTIC(x)", "RSQRT(x)", "SQRT(x)", "TANH(x)",
+        is_float() ? "NEG(x)" : "ABS(x)", is_float() ? "SQUARE(x)" : "ABS(x)"}) {
+    for (const int64_t size : {3, 999}) {
+      const Tensor x = is_float() ? random_tensor({GetParam(), {size}}, random_, -9, 9)
+                                  : random_tensor({GetParam(), {size}}, random_);
+      check(concat("input x: ", type({size}, 6), "\ny: ", result(4), " = ", call, "\noutput y"),
+            {x});
     }
   }
 }
@@ -66,7 +84,9 @@ TEST_F(SpecialFloats, AreTreatedAsByTheReference) {
   for (const char* operation :
        {"y = RELU6(x)", "y = ADD(x, x)", "y: i8 q(0.5, 3) = QUANTIZE(x)", "y = SOFTMAX(x)",
         "y = CONV_2D(x, f32[1, 1, 1, 2] {1, 0.5}) {fused_activation_function: RELU}",
-        "y = MAX_POOL_2D(x) {filter_width: 2}"}) {
+        "y = MAX_POOL_2D(x) {filter_width: 2}", "y = TANH(x)", "y = LOGISTIC(x)", "y = EXP(x)",
+        "y = MAXIMUM(x, f32[] {2})", "y = MINIMUM(f32[] {2}, x)",
+        "y = REDUCE_MAX(x, i32[1] {3})"}) {
     check(concat("input x: f32[1, 1, 4, 2]\n", operation, "\noutput y"),
           {Tensor::of({1, 1, 4, 2}, values)});
   }

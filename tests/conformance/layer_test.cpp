@@ -84,6 +84,86 @@ TEST_P(Layers, TakeInAPadOfHeightAndWidth) {
   }
 }
 
+TEST_P(Layers, TransposedConvolution) {
+  for (int round = 0; round < 60; ++round) {
+    const bool pads = between(0, 1) == 1;
+    const Dims weights = {one_of({1, 3, 16}), between(2, 5), between(2, 5), one_of({1, 3, 8})};
+    const Dims strides = {between(1, 3), between(1, 3)};
+    Dims input = {between(1, 2), 0, 0, weights[3]}, output = {input[0], 0, 0, weights[0]};
+    for (const int axis : {1, 2}) {
+      output[axis] = between(5, round < 3 ? 70 : 12);
+      input[axis] = divide_up(output[axis] - (pads ? 0 : weights[axis] - 1), strides[axis - 1]);
+    }
+    std::string operands = weights_and_bias(weights, 0, weights.from(1).product());
+    operands.insert(std::min(operands.find(", random"), operands.size()), ", x");
+    check(concat("input x: ", type(input), "\ny: ", result(), " = TRANSPOSE_CONV(i32[4] {",
+                 join(output), "}, ", operands, ") {padding: ", pads ? "SAME" : "VALID",
+                 ", stride_h: ", strides[0], ", stride_w: ", strides[1], ", ", activation(),
+                 "}\noutput y"));
+  }
+}
+
+TEST_P(Layers, BatchMatmul) {
+  for (int round = 0; round < 100; ++round) {
+    const int64_t rows = between(1, 14), depth = one_of({1, 2, 7, 20}),
+                  columns = round == 0 ? 3000 : channels();
+    const bool adjoint_a = between(0, 1) == 1, adjoint_b = between(0, 1) == 1;
+    const Dims a = {between(1, 2), one_of({1, 3}), adjoint_a ? depth : rows,
+                    adjoint_a ? rows : depth};
+    const Dims b = {one_of({1, 1, 3}), adjoint_b ? columns : depth, adjoint_b ? depth : columns};
+    check(concat("input a: ", type(a), between(0, 1) == 1 ? "\ninput b: " : "\nb = random ",
+                 type(b), "\ny: ", result(3), " = BATCH_MATMUL(a, b) {adjoint_lhs: ", adjoint_a,
+                 ", adjoint_rhs: ", adjoint_b, "}\noutput y"));
+  }
+}
+
+using FloatLayers = Conformance;
+
+TEST_F(FloatLayers, WithWeightsThatAreInputs) {
+  for (const int rows : {1, 3, 20}) {
+    check(concat("input x: f32[", rows, ", 19] input w: f32[35, 19] input b: f32[35]\n",
+                 "output FULLY_CONNECTED(x, w, b) {", activation(), "}"));
+  }
+}
+
+TEST_F(FloatLayers, WithHybridAndOtherStoredWeights) {
+  for (int round = 0; round < 120; ++round) {
+    const auto stored = [&](const Dims& dims, int axis) {
+      std::vector<double> scales(between(0, 1) == 1 ? dims[axis] : 1);
+      for (double& scale : scales) scale = random_.real(0.001, 0.01);
+      const std::string type = one_of({"i8", "i8", "i8", "u8", "i16", "f16"});
+      const std::string grid = concat(" q([", join(scales), "], [",
+                                      join(std::vector(scales.size(), 0)), "], ", axis, ")");
+      return concat("random ", type, dims, type == "f16" ? "" : grid, ", random f32[", dims[axis],
+                    "]");
+    };
+    const int64_t depth = one_of({1, 3, 8, 20}), side = one_of({1, 3}),
+                  size = round < 6 ? 40 : between(5, 7);
+    const std::string calls[] = {
+        concat("CONV_2D(x, ", stored({channels(), side, side, depth}, 0), ") {",
+               window(random_, 2, 2)),
+        concat("DEPTHWISE_CONV_2D(x, ", stored({1, 3, side, depth * between(1, 2)}, 3), ") {",
+               window(random_, 2, 1)),
+        concat("FULLY_CONNECTED(x, ", stored({channels(), depth}, 0),
+               ") {asymmetric_quantize_inputs: ", between(0, 1))};
+    check(concat("input x: f32", Dims{2, size, size, depth}, "\noutput ", calls[round % 3], ", ",
+                 activation(), "}"));
+  }
+}
+
+TEST_F(FloatLayers, TakeInAnActivationAfterThem) {
+  const std::string start = "input x: f32[3, 8]\ny = FULLY_CONNECTED(x, random f32[8, 8])";
+  for (const auto& [rest, tasks] :
+       {std::pair("output RELU(y)", "FULLY_CONNECTED+RELU"),
+        {"output RELU6(ADD(x, y))", "FULLY_CONNECTED+ADD+RELU6"},
+        {"output RELU(MUL(x, y))", "FULLY_CONNECTED MUL+RELU"},
+        {"output RELU(y) output y", "FULLY_CONNECTED RELU"},
+        {"{fused_activation_function: RELU_N1_TO_1} output RELU(y)", "FULLY_CONNECTED RELU"}}) {
+    EXPECT_EQ(tasks_on_cpu(concat(start, ' ', rest)), tasks);
+    check(concat(start, ' ', rest));
+  }
+}
+
 using IntegerLayers = Conformance;
 INSTANTIATE_TEST_SUITE_P(, IntegerLayers, testing::Values(DType::kInt8, DType::kUInt8),
                          testing::PrintToStringParamName());

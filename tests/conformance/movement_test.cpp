@@ -31,5 +31,60 @@ TEST_P(Movement, ReshapeAndSqueezeShareTheirInput) {
   check(concat("input x: ", type({2, 1, 6}), "\noutput RESHAPE(SQUEEZE(x), i32[2] {-1, 4})"));
 }
 
+TEST_P(Movement, Transposes) {
+  for (int round = 0; round < 80; ++round) {
+    const Dims dims = round < 6 ? Dims{41, 50, 67} : some_dims(1, 5);
+    std::vector<int64_t> order;
+    for (int axis = 0; axis < dims.size(); ++axis)
+      order.insert(order.begin() + between(0, axis), axis);
+    check(concat("input x: ", type(dims), "\noutput TRANSPOSE(x, i32[", order.size(), "] {",
+                 join(order), "})"));
+  }
+}
+
+TEST_P(Movement, Slices) {
+  for (int round = 0; round < 80; ++round) {
+    const Dims dims = some_dims(1, 4);
+    Dims begin, end, steps, sizes;
+    for (const int64_t size : dims) {
+      begin.push_back(between(0, 1) * between(0, size - 1));
+      steps.push_back(one_of({1, 1, 2, -1}));
+      end.push_back(steps.back() > 0 ? size : -size - 1);
+      sizes.push_back(between(1, size - begin.back()));
+    }
+    const auto list = [](const Dims& values) {
+      return concat(", i32[", values.size(), "] {", join(values), "}");
+    };
+    check(concat("input x: ", type(dims), "\noutput SLICE(x", list(begin), list(sizes), ")"));
+    check(concat("input x: ", type(dims), "\noutput STRIDED_SLICE(x", list(begin), list(end),
+                 list(steps), ")"));
+  }
+}
+
+TEST_P(Movement, SplitsStacksAndBlocks) {
+  const std::string part = result();
+  for (const std::string& rest :
+       {concat("a: ", part, ", y: ", part, " = SPLIT(i32[] {-2}, x) {num_splits: 2}"),
+        concat("a: ", part, ", y: ", part,
+               " = SPLIT_V(x, i32[2] {3, -1}, i32[] {3}) {num_splits: 2}"),
+        concat("a: ", part, ", y: ", part, " = UNPACK(x) {num: 2, axis: 1}"),
+        concat("y = PACK(x, x, x) {values_count: 3, axis: -2}"),
+        concat("y = DEPTH_TO_SPACE(x) {block_size: 2}"),
+        concat("y = SPACE_TO_DEPTH(x) {block_size: 2}"),
+        concat("y = BROADCAST_TO(x, i32[5] {2, 3, 2, 6, 8})")}) {
+    check(concat("input x: ", with_dims(part, {3, 2, 6, 8}), "\n", rest, "\noutput y"));
+  }
+}
+
+TEST_P(Movement, Resizes) {
+  for (int round = 0; round < 60; ++round) {
+    const std::string scale = result();
+    check(concat("input x: ", with_dims(scale, {2, between(1, 9), between(1, 9), channels()}),
+                 "\ny: ", scale, " = ", one_of({"RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"}),
+                 "(x, i32[2] {", between(1, 30), ", ", between(1, 30), "}) ",
+                 one_of({"", "{align_corners: 1}", "{half_pixel_centers: 1}"}), "\noutput y"));
+  }
+}
+
 }  // namespace
 }  // namespace oned

@@ -19,8 +19,8 @@ TEST_P(Reductions, Pools) {
   }
 }
 
-TEST_P(Reductions, MeansOverNeighbouringAxes) {
-  for (int round = 0; round < 80; ++round) {
+TEST_P(Reductions, OverNeighbouringAxes) {
+  for (int round = 0; round < 160; ++round) {
     const Dims input = round == 0 ? Dims{2, 14, 14, 200} : some_dims(1, 5);
     const int64_t first = round == 0 ? 1 : between(0, input.size() - 1);
     std::vector<int64_t> axes;
@@ -30,9 +30,24 @@ TEST_P(Reductions, MeansOverNeighbouringAxes) {
     // An offset keeps float means away from zero, where no relative tolerance can hold.
     const Tensor x = is_float() ? random_tensor({GetParam(), Shape(input)}, random_, 0, 1)
                                 : random_tensor({GetParam(), Shape(input)}, random_);
-    check(concat("input x: ", type(input), "\ny: ", result(0.5), " = MEAN(x, i32[", axes.size(),
-                 "] {", join(axes), "}) {keep_dims: ", between(0, 1), "}\noutput y"),
+    check(concat("input x: ", type(input), "\ny: ", result(0.5), " = ",
+                 one_of({"MEAN", "MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN"}), "(x, i32[",
+                 axes.size(), "] {", join(axes), "}) {keep_dims: ", between(0, 1), "}\noutput y"),
           {x});
+  }
+}
+
+using Normalizations = Conformance;
+
+TEST_F(Normalizations, OfRowsAndOfChannels) {
+  for (const int64_t depth : {2, 7, 16, 40, 301}) {
+    const std::string factors = concat("random f32[", depth, "]");
+    for (const std::string& call : {concat("INSTANCE_NORM(x, ", factors, ", ", factors,
+                                           ") {epsilon: 0.001, ", activation(), "}"),
+                                    concat("RELU(RMS_NORM(x, ", factors, ") {epsilon: 0.001})"),
+                                    concat("L2_NORMALIZATION(x)"), concat("LOG_SOFTMAX(x)")}) {
+      check(concat("input x: f32[2, 13, 11, ", depth, "]\noutput ", call));
+    }
   }
 }
 

@@ -1,5 +1,6 @@
 """circle's own operators are held to their decompositions, in NumPy."""
 
+import litert
 import numpy as np
 from builder import CircleOptions, Quantization, constant, schema
 from comparison import Tolerance
@@ -29,6 +30,7 @@ def unit_length(d: Draft) -> None:
 
 @cases("LOCAL_RESPONSE_NORMALIZATION", count=4)
 def local_response(d: Draft) -> None:
+    d.resolver = litert.OPTIMIZED  # The reference kernel leaves out the window's last element.
     options = schema.LocalResponseNormalizationOptionsT(
         d.integer(0, 5), d.real(0.5, 2), d.real(0.1, 2), d.real(0.3, 1)
     )

@@ -33,6 +33,11 @@ def leading_axes(d: Draft, batch: int, time_major: bool) -> list[int]:
     return [d.integer(1, 4), batch][:: 1 if time_major else -1]
 
 
+def bounded_activation(d: Draft) -> int:
+    """Near 1, the last bit of tanh would decide how a hybrid layer rounds its state."""
+    return d.choice([*CLAMPS[2:], *[Activation.TANH] * (d.dtype == "float32")])
+
+
 def rnn_operands(d: Draft, batch: int, depth: int, units: int) -> list[Tensor]:
     state = variable("float32", [batch, units])
     return [weights(d, units, depth), weights(d, units, units), floats(d, units), state]
@@ -41,7 +46,7 @@ def rnn_operands(d: Draft, batch: int, depth: int, units: int) -> list[Tensor]:
 @cases("RNN", "UNIDIRECTIONAL_SEQUENCE_RNN", types=STORED, count=3)
 def rnn(d: Draft) -> None:
     options = schema.RNNOptionsT() if d.operator == "RNN" else schema.SequenceRNNOptionsT()
-    options.fusedActivationFunction = d.choice([Activation.TANH, *CLAMPS[2:]])
+    options.fusedActivationFunction = bounded_activation(d)
     options.timeMajor, options.asymmetricQuantizeInputs = d.chance(), d.chance()
     batch, depth, units = d.shape(3, 3)
     x = stream(d, [*leading_axes(d, batch, options.timeMajor), depth])
@@ -58,11 +63,14 @@ def draw_second_input(d: Draft, x: Tensor) -> tuple[Tensor | None, bool]:
 @cases("BIDIRECTIONAL_SEQUENCE_RNN", types=STORED[:2], count=6)
 def bidirectional_rnn(d: Draft) -> None:
     options = schema.BidirectionalSequenceRNNOptionsT(
-        d.chance(), Activation.TANH, d.chance(), d.chance()
+        d.chance(), bounded_activation(d), d.chance(), d.chance()
     )
+    options.timeMajor &= d.dtype == "float32"  # LiteRT's hybrid kernel would repeat the sequence.
     batch, depth, *sizes = d.shape(4, 4)
     x = stream(d, [*leading_axes(d, batch, options.timeMajor), depth])
     second, is_weighted = draw_second_input(d, x)
+    if not options.timeMajor:  # LiteRT would pass over a second input without weights.
+        is_weighted = second is not None
     inputs = [x, *(t for units in sizes for t in rnn_operands(d, batch, depth, units)), second]
     inputs += [weights(d, units, depth) if is_weighted else None for units in sizes]
     d.add(inputs, [d.output("float32") for _ in range(2 - options.mergeOutputs)], options)
@@ -160,6 +168,8 @@ def diagonal_lstm(d: Draft) -> None:
 def bidirectional_lstm(d: Draft) -> None:
     form, options, (batch, depth) = LstmForm(d), lstm_options(d), d.shape(2, 2)
     options.mergeOutputs = d.chance()
+    if options.mergeOutputs and not options.timeMajor:
+        batch = 1  # LiteRT looks for the other samples' states in the wrong place.
     x = stream(d, [*leading_axes(d, batch, options.timeMajor), depth])
     second, is_weighted = draw_second_input(d, x)
     inputs = [x, *form.float_operands(depth), *form.float_operands(depth)]
@@ -172,8 +182,11 @@ def bidirectional_lstm(d: Draft) -> None:
 @cases("LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM", types=["int8"], count=12)
 def integer_lstm(d: Draft) -> None:
     form, options, (batch, depth) = LstmForm(d), lstm_options(d), d.shape(2, 2)
-    hidden = d.grid(span=2)
-    grid = d.grid(span=3) if form.has_projection else hidden
+    hidden = grid = d.grid(span=2)
+    if form.has_projection:  # LiteRT saturates this on the wrong side, so it must hold all values.
+        hidden = Quantization(d.real(0.01, 0.02), d.integer(-20, 20))
+    if form.has_peepholes:  # LiteRT takes their length from the output.
+        form.size = form.cells
 
     def vector(size: int) -> Tensor:
         return quantized_weights(d, [size], "int16")

@@ -1,5 +1,5 @@
 import numpy as np
-from builder import schema
+from builder import constant, schema
 from draft import Draft
 from moving import EVERYTHING, INDEX_TYPES, NUMBERS, NUMBERS_AND_BOOL, Mover, without
 from registry import cases
@@ -48,12 +48,12 @@ def strided_slice(d: Draft) -> None:
 
 @cases("STRIDED_SLICE", count=4)
 def strided_slice_by_offset(d: Draft) -> None:
-    """LiteRT crashes unless the offsets stay inside the tensor."""
+    """LiteRT crashes unless they are constants."""
     m = Mover(d)
     shape = d.shape(1, 4, 6)
     begin = [d.integer(0, size - 1) for size in shape]
     entries = [(b, d.integer(1, n - b), d.integer(1, 2)) for n, b in zip(shape, begin, strict=True)]
-    steering = map(m.steering, zip(*entries, strict=True))
+    steering = map(constant, np.int32(entries).T)
     d.add([m.input(shape), *steering], m.output(), schema.StridedSliceOptionsT(offset=True))
 
 

@@ -47,7 +47,9 @@ def loop(d: Draft) -> None:
     left, first, second = body.inputs
     name, options = ("CONCATENATION", schema.ConcatenationOptionsT()) if grows else ("SUB", None)
     joined = apply(body, name, first, second, options=options)
-    body.outputs = [apply(body, "SUB", left, constant(np.int32([1]))), joined, first]
+    # LiteRT frees a growing input while another output still is that input.
+    moved = apply(body, "NEG", first) if grows else first
+    body.outputs = [apply(body, "SUB", left, constant(np.int32([1]))), joined, moved]
     outputs = [d.output(t.dtype, shape=t.shape, unknown=t.unknown) for t in carried]
     d.add([turns, a, b], outputs, schema.WhileOptionsT(condition_index, body_index))
 

@@ -66,7 +66,7 @@ TEST(CircleWriter, SymbolsOfATensorThatAnotherToolRenamedAreDropped) {
 
 TEST(CircleWriter, EveryOperatorOfOursFitsTheSchema) {
   for (const OpDef* def : all_operators()) {
-    EXPECT_TRUE(builtin_code(def->name).has_value()) << def->name;
+    EXPECT_EQ(builtin_code(def->name).has_value(), def->custom == Custom::kNo) << def->name;
     if (def->options.empty()) continue;
     // Any field that the operator lacked would be lost from users' files.
     const auto names = [](const Attributes& attributes) {

@@ -41,8 +41,8 @@ TEST(Nnpackage, ANameWithQuotesStaysAName) {
   const TemporaryFolder parent;
   const std::string name = "a \"b\", \\ \xc3\xa9.circle";
   const Package package = read_package(write_package(parent.path(), name, model_file()));
-  EXPECT_THAT(package.models, ElementsAre(name));
-  EXPECT_TRUE(package.configs.empty());
+  EXPECT_EQ(package.models.at(0).name, name);
+  EXPECT_TRUE(package.warnings.empty());
 }
 
 TEST(Nnpackage, RefusesANameThatGivesNoFolderAndWritesNothing) {
@@ -57,8 +57,8 @@ TEST(Nnpackage, ReadsAManifestFromAnotherEditorAndWithOtherKeys) {
   const Package package = read_with(
       "\xef\xbb\xbf{\r\n\"models\": [\"./net.circle\"],\r\n\"configs\": [\"run.cfg\"], \"x\": "
       "1}\r\n");
-  EXPECT_THAT(package.models, ElementsAre("net.circle"));
-  EXPECT_THAT(package.configs, ElementsAre("metadata/run.cfg"));
+  EXPECT_EQ(package.models.at(0).name, "net.circle");
+  EXPECT_THAT(package.warnings, ElementsAre("its configuration file metadata/run.cfg is missing"));
 }
 
 TEST(Nnpackage, NamesWhatIsWrong) {

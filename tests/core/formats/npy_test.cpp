@@ -82,6 +82,22 @@ TEST(Npy, SwapsEachHalfOfABigEndianComplexNumber) {
   EXPECT_THAT(tensor.data.as<float>(), ElementsAre(1, 2));
 }
 
+TEST(Npy, ReadsBytesAndUnicodeAsStrings) {
+  const auto texts = [](const Tensor& tensor) {
+    const auto views = tensor.data.as<std::string_view>();
+    return std::vector<std::string>(views.begin(), views.end());
+  };
+  const Tensor bytes = read(npy(header("'|S3'", "(3,)"), "a\0\0\0\0\0x\0z"s));
+  EXPECT_THAT(texts(bytes), ElementsAre("a", "", "x\0z"s));
+  EXPECT_THAT(texts(read(npy(header("'>U2'", "()"), "\0\0\0\xe9\0\0\0\0"s))),
+              ElementsAre("\xc3\xa9"));
+  EXPECT_THAT(reading(npy(header("'<U1'", "()"), "\xff\xff\xff\x7f")), FailsWith("not Unicode"));
+
+  const TemporaryFolder folder;
+  write_npy(folder / "x.npy", bytes.view());
+  EXPECT_EQ(texts(read_npy(map_file(folder / "x.npy"))), texts(bytes));
+}
+
 TEST(Npy, NamesWhatIsWrong) {
   EXPECT_THAT(reading(""), FailsWith("empty"));
   EXPECT_THAT(reading("1.0, 2.0"), FailsWith("not a NumPy .npy file"));
@@ -94,7 +110,8 @@ TEST(Npy, NamesWhatIsWrong) {
   EXPECT_THAT(reading(npy(header("'<f4'", "(3,)"), "1234")), FailsWith("12 bytes, but it has 4"));
   EXPECT_THAT(reading(npy(header("'<f4'", "(4294967296, 4294967296)"), "")),
               FailsWith("too large"));
-  EXPECT_THAT([] { npy_header(DType::kBFloat16, {}); }, FailsWith("cannot hold bfloat16"));
+  EXPECT_THAT([] { NpyWriter(TemporaryFolder() / "x", DType::kBFloat16, {}); },
+              FailsWith("cannot hold bfloat16"));
 }
 
 TEST(Npy, RefusesAFileOrAHeaderThatIsCutAnywhere) {

@@ -77,7 +77,9 @@ TEST(FuseAfterLayer, NeedsPlainFloatWeights) {
     output z)",
                  "the weights are not float constants");
   expect_decline("fuse_mul_with_fullyconnected",
-                 kDense.then("output MUL(y, random f32[4])", "_", "{weights_format: 127}"),
+                 R"(
+    input x: f32[2, 4]
+    output MUL(FULLY_CONNECTED(x, random f32[16, 4]) {weights_format: 127}, random f32[16]))",
                  "the weights are shuffled");
   expect_decline("fuse_mul_with_fullyconnected", R"(
     input x: f16[2, 4]

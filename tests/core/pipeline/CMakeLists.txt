@@ -4,6 +4,7 @@ oned_test(pipeline_test
     compile_steps_test.cpp
     file_steps_test.cpp
     infer_step_test.cpp
+    operator_list_test.cpp
     report_steps_test.cpp
     step_fixture.cpp
   USES oned_pipeline oned_backends oned_commands oned_test_models

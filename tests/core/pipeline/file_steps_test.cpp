@@ -4,6 +4,7 @@
 #include "core/formats/circle.h"
 #include "core/ir/text_form.h"
 #include "core/pipeline/step_files.h"
+#include "core/runtime/session.h"
 #include "tests/core/pipeline/step_fixture.h"
 
 namespace oned {
@@ -63,15 +64,29 @@ TEST_F(FileSteps, APackageHoldsTheFileUnchangedAndLoadsAsAModel) {
   EXPECT_EQ(printed_, to_text(read_model(example_)));
 }
 
-TEST_F(FileSteps, WhatAPackageAsksForIsNeverPassedOverSilently) {
-  const InputFile package = package_of_example();
-  const auto manifest = package.path / "metadata/MANIFEST";
-  write_file(manifest, R"({"models": ["net.v2.tflite"], "configs": ["run.cfg"]})");
-  run("inspect", {{"model", {package}}});
-  EXPECT_THAT(warnings_, ElementsAre(HasSubstr("metadata/run.cfg are not applied")));
-  write_file(manifest, R"({"models": ["net.v2.tflite", "net.v2.tflite"]})");
-  EXPECT_THAT(running("inspect", {{"model", {package}}}),
-              FailsWith("/home/user/package: it has 2"));
+TEST_F(FileSteps, ResizePinsInputsAndAllThatFollowsAndCanBeRepeated) {
+  InputFile model = model_file(parse_model(R"(
+    input x: f32[n, 2] input y: f32[n, 1]
+    output RESHAPE(CONCATENATION(x, y) {axis: 1}, REVERSE_V2(SHAPE(TILE(y, i32[2] {1, 3})), i32[1] {0})))"));
+  for (const auto& [shapes, result] :
+       {std::pair("[4,2],[4,1]", "f32[3, 4]"), {" [7, 2] , [7,1]", "f32[3, 7]"}}) {
+    model.path =
+        run("resize", {{"input_path", {model}}}, {{"input_shapes", shapes}}) / "output_path";
+    const Model resized = read_model(map_file(model.path));
+    EXPECT_EQ(concat(resized.main().outputs()[0]->type), result);
+    EXPECT_EQ(concat(run_on_reference(resized, random_inputs(resized.main()))[0].type), result);
+  }
+  for (const auto& [shapes, message] :
+       {std::pair("[4,2]", "has 1 shapes, but the model's inputs are 'x'"),
+        {"[4,2],[4]", "another rank"},
+        {"[4,2],[5,1]", "CONCATENATION"},
+        {"4,2", "takes sizes as in"},
+        {"[4,-1],[4,1]", "takes sizes"},
+        {"[4,2],[4,1", "takes sizes"},
+        {"[99999999999,2],[1,1]", "takes sizes"}}) {
+    EXPECT_THAT(running("resize", {{"input_path", {model}}}, {{"input_shapes", shapes}}),
+                FailsWith(message));
+  }
 }
 
 TEST_F(FileSteps, AnInvalidResultIsNotSaved) {

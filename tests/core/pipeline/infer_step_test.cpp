@@ -100,5 +100,54 @@ TEST_F(InferStep, RefusesABackendThatIsNotThere) {
   EXPECT_THAT(inferring({tens(), one()}, {{"backend", "npu"}}), FailsWith("npu"));
 }
 
+TEST_F(InferStep, ASignatureChoosesTheSubgraphAndNamesItsInputs) {
+  Model model =
+      parse_model("graph a input x: f32[1] output x  graph b input x: f32[2] output NEG(x)");
+  model.signatures = {{.key = "same"}, {.key = "negate", .graph = 1, .inputs = {{"values", 0}}}};
+  const InputFile file = model_file(model);
+  EXPECT_THAT(numbers(infer(file, {tens("values")}, {{"signature", "negate"}})),
+              ElementsAre(-10, -20));
+  EXPECT_THAT([&] { infer(file, {one()}, {{"signature", "other"}}); },
+              FailsWith("no signature 'other'; it has 'same', 'negate'"));
+}
+
+TEST_F(InferStep, VariablesStartAnewAtEachIndexUnlessStateIsCarried) {
+  const InputFile sums = model_file(parse_model(R"(
+    input x: f32[1, 1] variable sum: f32[1, 1]
+    output RNN(x, f32[1, 1] {1}, f32[1, 1] {1}, f32[1] {0}, sum))"));
+  const InputFile x = floats("x.npy", {3, 1, 1}, {1, 2, 3});
+  EXPECT_THAT(numbers(infer(sums, {x}, {{"each", ""}})), ElementsAre(1, 2, 3));
+  EXPECT_THAT(numbers(infer(sums, {x}, {{"each", ""}, {"carry_state", ""}})), ElementsAre(1, 3, 6));
+  EXPECT_THAT([&] { infer(sums, {x}, {{"carry_state", ""}}); },
+              FailsWith("--carry_state needs --each"));
+}
+
+TEST_F(InferStep, OutputsAreFedBackFromZeroOrAGivenValue) {
+  const InputFile sums =
+      model_file(parse_model("input sum: f32[1] input x: f32[1]  next = ADD(sum, x) output next"));
+  const InputFile x = floats("x.npy", {3, 1}, {1, 2, 3});
+  const auto with = [](const char* pairs) {
+    return Options{{"each", ""}, {"carry_state", ""}, {"feed_back", pairs}};
+  };
+  EXPECT_THAT(numbers(infer(sums, {x}, with("next=sum"))), ElementsAre(1, 3, 6));
+  EXPECT_THAT(numbers(infer(sums, {x, one("sum")}, with(" 0 = 0"))), ElementsAre(2, 4, 7));
+  for (const auto& [pairs, message] : {std::pair("next", "takes OUTPUT=INPUT"),
+                                       {"sum=next", "no output 'sum'"},
+                                       {"next=sum, next=sum", "fed twice"}}) {
+    EXPECT_THAT(running("infer", {{"model", {sums}}, {"input", {x}}}, with(pairs)),
+                FailsWith(message));
+  }
+}
+
+TEST_F(InferStep, AFedBackOutputIsRequantized) {
+  const InputFile sums = model_file(parse_model(R"(
+    input sum: i8[1] q(1, 5) input x: i8[1] q(1, 0)
+    next: i8 q(0.5, 0) = ADD(sum, x) output next)"));
+  const InputFile x = tensor_file("x.npy", Tensor::of<int8_t>({3, 1}, {1, 2, 3}));
+  EXPECT_THAT(
+      numbers(infer(sums, {x}, {{"each", ""}, {"carry_state", ""}, {"feed_back", "next=sum"}})),
+      ElementsAre(2, 6, 12));
+}
+
 }  // namespace
 }  // namespace oned

@@ -1,4 +1,4 @@
-// inspect and profile.
+// inspect, check and profile.
 
 #include <nlohmann/json.hpp>
 
@@ -27,7 +27,9 @@ TEST_F(ReportSteps, InspectPrintsPortsAndCountsAsJson) {
     "inputs": [{"name": "x", "dtype": "int8", "shape": [-1, 3],
                 "quantization": {"scale": [0.5], "zero_point": [-1], "axis": 0}}],
     "outputs": [{"name": "y", "dtype": "float32", "shape": [-1, 3]}],
-    "operators": {"DEQUANTIZE": 1, "SOFTMAX": 2}})"));
+    "operators": {"DEQUANTIZE": 1, "SOFTMAX": 2},
+    "quantization": {}, "signatures": {}, "parameters": 0, "parameter_bytes": 0, "macs": 0,
+    "arena_bytes": null, "peak_live_bytes": null})"));
 }
 
 TEST_F(ReportSteps, InspectPrintsATableOtherwise) {
@@ -37,7 +39,64 @@ TEST_F(ReportSteps, InspectPrintsATableOtherwise) {
             "output 0  float32[batch, 3]  y\n"
             "\n"
             "1  DEQUANTIZE\n"
-            "2  SOFTMAX\n");
+            "2  SOFTMAX\n"
+            "\n"
+            "parameters  0 in 0 bytes\n"
+            "MACs        0\n"
+            "arena       known only when it runs\n");
+}
+
+TEST_F(ReportSteps, InspectCountsParametersProductsAndTheArena) {
+  const Model model = parse_model(R"(
+    input x: f32[1, 8, 8, 3]
+    y = CONV_2D(x, DEQUANTIZE(random f16[4, 3, 3, 3]), random f32[4])
+    output FULLY_CONNECTED(RELU(y), random i8[16, 256] q(0.5, 0)))");
+  run("inspect", {{"model", {model_file(model)}}}, {{"json", ""}});
+  const json report = json::parse(printed_);
+  EXPECT_EQ(report["parameters"], 108 + 4 + 4096);
+  EXPECT_EQ(report["parameter_bytes"], 216 + 16 + 4096);
+  EXPECT_EQ(report["macs"], 64 * 108 + 4096);
+  EXPECT_EQ(report["arena_bytes"], (256 + 16) * 4);
+  EXPECT_EQ(report["quantization"], json::parse(R"({"float32 activations, float16 weights": 1,
+      "float32 activations, int8 weights per tensor": 1})"));
+}
+
+TEST_F(ReportSteps, InspectDrawsTheGraph) {
+  const Model model = parse_model("input x: f32[2]  y = ADD(x, f32[] {1})  output y");
+  model.main().inputs()[0]->name = "\"]\\N&\n";
+  run("inspect", {{"model", {model_file(model)}}}, {{"dot", ""}});
+  EXPECT_THAT(printed_, HasSubstr(R"(v0 [shape=ellipse, label="\"]\\N&amp;?"])"));
+  EXPECT_THAT(printed_, HasSubstr(R"(v1 [shape=box, label="ADD\ny\nf32[]"])"));
+  EXPECT_THAT(printed_, HasSubstr(R"(v0 -> v1 [label="f32[2]"])"));
+}
+
+TEST_F(ReportSteps, CheckListsAllThatBlocksOrSlowsInOneRun) {
+  const InputFile model = model_file(parse_model(R"(
+    input wide: f64[2] input x: f32[4000] input open: f32[n]
+    a = RELU(wide)  b = SOFTMAX(wide)  c = SIN(x)  d = WHERE(LESS(c, x))  e = TANH(open)
+    output a output b output d output e)"));
+  EXPECT_THAT(running("check", {{"model", {model}}}, {{"json", ""}, {"backend", "cpu"}}),
+              testing::Throws<Error>(testing::Property(&Error::kind, ErrorKind::kCheckFailed)));
+  const json report = json::parse(printed_);
+  const auto causes = [&](const char* effect) {
+    std::vector<std::string> all;
+    for (const json& finding : report.at(effect)) all.push_back(finding.at("cause"));
+    return all;
+  };
+  EXPECT_THAT(causes("blocks"),
+              ElementsAre(HasSubstr("RELU: float64"), HasSubstr("SOFTMAX: float64")));
+  EXPECT_THAT(
+      causes("slows"),
+      ElementsAre(HasSubstr("LESS: cpu has no kernel"), HasSubstr("SIN: cpu has no kernel"),
+                  HasSubstr("WHERE: its shape depends"), HasSubstr("input of unknown size")));
+}
+
+TEST_F(ReportSteps, CheckNamesMissedFusionsAndPassesACleanModel) {
+  const std::string layer = "input x: f32[2, 4]  y = FULLY_CONNECTED(x, random f32[4, 4])  output ";
+  run("check", {{"model", {model_file(parse_model(layer + "MUL(y, random f32[4])"))}}});
+  EXPECT_THAT(printed_, HasSubstr("fuse_mul_with_fullyconnected"));
+  run("check", {{"model", {model_file(parse_model(layer + "y"))}}}, {{"backend", "cpu"}});
+  EXPECT_EQ(printed_, "nothing blocks or slows this model\n");
 }
 
 TEST_F(ReportSteps, AnyNameStaysText) {

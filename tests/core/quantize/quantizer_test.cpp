@@ -4,6 +4,7 @@
 
 #include "core/ir/builder.h"
 #include "core/ir/text_form.h"
+#include "core/quantize/operator_rules.h"
 #include "tests/core/quantize/quantize_testing.h"
 #include "tests/support/errors.h"
 #include "tests/support/models.h"
@@ -51,7 +52,7 @@ const Quantization& parameters(const Model& model, std::string_view name) {
 }
 
 TEST_F(Quantizer, EveryOperatorStaysCloseToFloatInEveryScheme) {
-  std::set<std::string_view> covered = {"QUANTIZE", "DEQUANTIZE"};
+  std::set<std::string_view> covered;
   for (const std::string_view expression :
        {"ADD(x, random f32[4])", "SUB(random f32[4], x)", "MUL(x, x)",
         "CONV_2D(x, random f32[6, 3, 3, 4], random f32[6]) {fused_activation_function: RELU}",
@@ -71,7 +72,9 @@ TEST_F(Quantizer, EveryOperatorStaysCloseToFloatInEveryScheme) {
       }
     }
   }
-  for (const OpDef* op : all_operators()) EXPECT_TRUE(covered.contains(op->name)) << op->name;
+  for (const OpDef* op : all_operators()) {
+    EXPECT_EQ(find_rule(Node(op->create({}))) != nullptr, covered.contains(op->name)) << op->name;
+  }
 }
 
 constexpr std::string_view kDense = R"(
