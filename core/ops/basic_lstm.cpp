@@ -35,6 +35,15 @@ void step_in_floats(const Evaluation& io, int64_t sample) {
   }
 }
 
+/// LiteRT's matrix library rounds twice, like Multiplier, but takes halves up both times.
+int32_t scaled(int64_t sum, double scale) {
+  int exponent = 0;
+  std::frexp(scale, &exponent);
+  exponent = std::min(exponent, 0);
+  const double fine = std::floor(std::ldexp(scale, -exponent) * static_cast<double>(sum) + 0.5);
+  return round_to_int32(std::floor(std::ldexp(fine, exponent) + 0.5));
+}
+
 void step_in_integers(const Evaluation& io, int64_t sample) {
   const std::span<const uint8_t> joined = row_of<uint8_t>(io.output(kJoined), sample);
   const std::span<int16_t> sums = row_of<int16_t>(io.output(kSums), sample);
@@ -45,7 +54,7 @@ void step_in_integers(const Evaluation& io, int64_t sample) {
     int64_t sum = integer_at(io.input(kBias), i);
     for (size_t j = 0; j < joined.size(); ++j)
       sum += (joined[j] - kZeroPoint) * (weights[j] - weight_zero_point);
-    sums[i] = saturate<int16_t>(round_to_int32(std::floor(to_gate * sum + 0.5)));
+    sums[i] = saturate<int16_t>(scaled(sum, to_gate));
   }
   const int64_t cells = std::ssize(sums) / 4;
   for (int64_t i = 0, at = sample * cells; i < cells; ++i, ++at) {

@@ -220,7 +220,7 @@ def basic_lstm(d: Draft) -> None:
         d.input(d.values([batch, cells], wide), cell),
     ]
     outputs = [d.output(d.dtype, unit), d.output(wide, cell)]
-    outputs += [Tensor(d.dtype, None, unit), Tensor(wide, None, sums)]
+    outputs += [d.output(d.dtype, unit), d.output(wide, sums)]
     options = schema.LSTMOptionsT(Activation.TANH, kernelType=schema.LSTMKernelType.BASIC)
     d.add(inputs, outputs, options)
 

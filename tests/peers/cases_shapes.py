@@ -70,7 +70,9 @@ def bitcast(d: Draft) -> None:
 @cases("FILL", types=(*without(EVERYTHING, "uint8"), "float16"))
 def fill(d: Draft) -> None:
     m = Mover(d)
-    d.add([m.steering(d.shape(1), INDEX_TYPES), m.input([])], m.output())
+    # LiteRT's Python interface garbles a string of rank 0.
+    value = constant(d.values([])) if d.dtype == "string" else m.input([])
+    d.add([m.steering(d.shape(1), INDEX_TYPES), value], m.output())
 
 
 @cases("RANGE", types=("float32", *INDEX_TYPES), count=4)

@@ -33,10 +33,10 @@ def branch(d: Draft) -> None:
     d.add([condition, a, b], [d.output(), d.output()], schema.IfOptionsT(*indices))
 
 
-@cases("WHILE", types=("float32", "int32"), count=6)
+@cases("WHILE", types=("float32", "int32"), count=8)
 def loop(d: Draft) -> None:
     """The body swaps two tensors, and may make one grow."""
-    grows, shape = d.chance(), d.shape(1, 3)
+    grows, passes_through, shape = d.chance(), d.chance(0.3), d.shape(1, 3)
     turns = d.input(np.int32([d.integer(0, 4)]))
     a, b = (d.input(d.values(shape)) for _ in range(2))
     carried = [turns, *(Tensor(d.dtype, shape, unknown=[0] * grows) for _ in range(2))]
@@ -47,11 +47,18 @@ def loop(d: Draft) -> None:
     left, first, second = body.inputs
     name, options = ("CONCATENATION", schema.ConcatenationOptionsT()) if grows else ("SUB", None)
     joined = apply(body, name, first, second, options=options)
-    # LiteRT frees a growing input while another output still is that input.
-    moved = apply(body, "NEG", first) if grows else first
+    moved = first if passes_through else apply(body, "NEG", first)
     body.outputs = [apply(body, "SUB", left, constant(np.int32([1]))), joined, moved]
     outputs = [d.output(t.dtype, shape=t.shape, unknown=t.unknown) for t in carried]
     d.add([turns, a, b], outputs, schema.WhileOptionsT(condition_index, body_index))
+
+    def by_hand(turns: np.ndarray, first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
+        for _ in range(turns.item()):
+            first, second = np.concatenate([first, second]) if grows else first - second, first
+        return [turns * 0, first, second]
+
+    if passes_through:  # LiteRT overwrites an input that another output still is.
+        d.oracle = by_hand
 
 
 def handle(graph: Graph, name: str) -> Tensor:

@@ -31,9 +31,7 @@ class LiteRT:
                 interpreter.resize_tensor_input(port["index"], values.shape)
         interpreter.allocate_tensors()
         for port, values in zip(ports, inputs, strict=True):
-            # As objects, strings lose the zeros that pad them.
-            is_text = values.dtype.kind == "S"
-            interpreter.set_tensor(port["index"], values.astype(object) if is_text else values)
+            interpreter.set_tensor(port["index"], values)
         interpreter.invoke()
         return [self._read(port) for port in interpreter.get_output_details()]
 
