@@ -11,6 +11,7 @@ USES = {
     "proto/oned": [],
     "core/base": [],
     "core/options": ["core/base"],
+    "core/outline": ["core/base", "proto/models"],
     "core/ir": ["core/base"],
     "core/ops": ["core/ir"],
     "core/formats": ["core/ops", "proto/models"],
@@ -18,13 +19,19 @@ USES = {
     "core/passes": ["core/rewrite"],
     "core/runtime": ["core/ops"],
     "core/quantize": ["core/rewrite", "core/runtime"],
-    "core/pipeline": ["core/formats", "core/options", "core/passes", "core/quantize"],
+    "core/pipeline": [
+        "core/formats",
+        "core/options",
+        "core/outline",
+        "core/passes",
+        "core/quantize",
+    ],
     "backends/cpu/kernels": [],
     "backends/cpu": ["backends/cpu/kernels", "core/runtime"],
     "backends/reference": ["core/runtime"],
     "backends": ["backends/cpu", "backends/reference"],
     "server": ["backends", "core/pipeline", "proto/oned"],
-    "client": ["core/options", "proto/oned"],
+    "client": ["core/options", "core/outline", "proto/oned"],
 }
 
 

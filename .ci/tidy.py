@@ -12,7 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "oned-tidy")
-TIDY = ["clang-tidy-19", "--quiet", "-p", str(BUILD)]
+TIDY = ["clang-tidy-22", "--quiet", "-p", str(BUILD)]
 
 
 @functools.cache

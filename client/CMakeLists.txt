@@ -1,7 +1,7 @@
 oned_library(oned_client
              SOURCES connection.cpp console.cpp daemon_commands.cpp daemon_locator.cpp inputs.cpp
                      interrupt.cpp outputs.cpp steps.cpp
-             USES oned_commands oned_digest oned_services)
+             USES oned_commands oned_digest oned_outline oned_services)
 
 add_executable(onecc main.cpp)
 oned_warnings(onecc)

@@ -26,6 +26,7 @@ class InputCollector {
     if (option.kind == OptionKind::kInputTensors) return add_tensor(option, written);
     if (option.kind == OptionKind::kInputSamples) return add_samples(option, path);
     if (option.kind == OptionKind::kInputModel && is_folder(path)) return add_package(option, path);
+    if (submission_.request.step().command() == "inspect") return add_outline(option, path);
     add_file(option, path);
   }
 
@@ -100,6 +101,12 @@ class InputCollector {
           entry.path().string(), " links to a file outside its package");
       if (!entry.is_directory()) add_to_tree(tree, folder, entry);
     }
+  }
+
+  void add_outline(const Option& option, const fs::path& path) {
+    submission_.outline = outline_of(map_file(path));
+    add_input(option, path)
+        .set_file(hash(submission_.outline ? submission_.outline->path() : path));
   }
 
   void add_file(const Option& option, const fs::path& path, const std::string& label = "") {

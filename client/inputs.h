@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/options/invocation.h"
+#include "core/outline/outline.h"
 #include "proto/oned/v1/daemon.pb.h"
 
 namespace oned {
@@ -19,6 +20,8 @@ struct LocalBlob {
 struct Submission {
   v1::RunRequest request;
   std::map<std::string, LocalBlob> blobs;
+  /// A blob that stands in for the user's model.
+  std::optional<MemoryFile> outline;
 };
 
 /// Finds and hashes every file that the step reads.

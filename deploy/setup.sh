@@ -12,7 +12,7 @@ case ${1-build} in
   build) packages=("${build[@]}") ;;
   example) packages=("${build[@]}" dataset-fashion-mnist) ;;
   tests) packages=("${build[@]}" ca-certificates libgmock-dev libgtest-dev python3-venv) ;;
-  lint) packages=(clang-format-19 clang-tidy-19 git shellcheck) ;;
+  lint) packages=(clang-format-19 clang-tidy-22 git shellcheck) ;;
   runtime) packages=("${runtime[@]}") ;;
   *) echo "usage: deploy/setup.sh [build|example|tests|lint|runtime]" >&2 && exit 2 ;;
 esac

@@ -18,5 +18,5 @@ oned_library(oned_pipeline
     run_options.cpp
     step.cpp
     step_files.cpp
-  USES oned_formats oned_hdf5 oned_options oned_passes oned_quantize oned_runtime
+  USES oned_formats oned_hdf5 oned_options oned_outline oned_passes oned_quantize oned_runtime
   PRIVATE nlohmann_json::nlohmann_json)

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "core/formats/circle.h"
 #include "core/ir/dot.h"
 #include "core/ir/lexer.h"
 #include "core/ir/text_form.h"
@@ -11,6 +12,7 @@
 #include "core/ops/conversion.h"
 #include "core/ops/cost.h"
 #include "core/ops/ggml_blocks.h"
+#include "core/outline/outline.h"
 #include "core/pipeline/entry_point.h"
 #include "core/pipeline/report.h"
 #include "core/pipeline/step_files.h"
@@ -157,12 +159,19 @@ Json summary_json(const Model& model, const Graph& entry, const Totals& totals) 
           {"peak_live_bytes", footprint ? Json(footprint->live_bytes) : Json()}};
 }
 
+Model load_model_or_outline(const InputFile& file, Reporter& reporter) {
+  std::error_code unreadable;
+  if (!is_regular_file(file.path, unreadable) || !is_outline(map_input(file)))
+    return load_model(file, reporter);
+  return with_context(file.name, [&] { return read_model(fill_outline(map_input(file))); });
+}
+
 }  // namespace
 
 void run_inspect(const Step& step, const Backends& backends, Reporter& reporter) {
   const Options& options = step.options;
   const InputFile& file = input_file(step, "model");
-  const Model model = load_model(file, reporter);
+  const Model model = load_model_or_outline(file, reporter);
   const Graph& entry = *EntryPoint(model, options).graph;
   const std::string text = options.has("text") ? to_text(model) : "";
   const std::string dot = options.has("dot") ? to_dot(model) : "";

@@ -23,7 +23,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from own_daemon import BUILD, onecc, own_daemon
 
 Array = npt.NDArray[Any]
-ROUND_SECONDS = 0.25
+ROUND_SECONDS = 0.1
 MAX_RUNS = 2000
 
 

@@ -1,11 +1,13 @@
 """Real models through the real daemon."""
 
 import json
+import re
 import shutil
 
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter
+from builder import Graph, Model, Tensor, constant
 from programs import ONED, REPOSITORY, SHARED
 
 EXAMPLE = REPOSITORY / "docs/examples/fashion_cnn.tflite"
@@ -89,6 +91,19 @@ def test_inspect_and_profile_print_only_json(user):
     profile = user.json("profile", "-V", "net.tflite", "--runs", "3", "--threads", "1")
     assert 0 < profile["latency_ms"]["min"] <= profile["latency_ms"]["median"]
     assert any("CONV_2D" in operator["type"] for operator in profile["operators"])
+
+
+def test_inspect_does_not_send_the_weights(user):
+    x, y = Tensor("float32", [1, 500]), Tensor("float32", [1, 500])
+    graph = Graph([x], [y])
+    weights = constant(np.ones([500, 500], np.float32))
+    graph.add("FULLY_CONNECTED", [x, weights, constant(np.ones(500, np.float32))], y)
+    (user.folder / "net.tflite").write_bytes(Model([graph]).to_bytes())
+    result = user.onecc("inspect", "-V", "--json", "net.tflite")
+    assert int(re.search(r"uploading 1 of 1 files \((\d+) bytes", result.stderr)[1]) < 5000
+    user.onecc("pack", "-i", "net.tflite", "-o", "pkg")
+    assert json.loads(result.stdout) == user.json("inspect", "pkg/net")
+    assert json.loads(result.stdout)["parameters"] == 501 * 500
 
 
 def test_a_one_cfg_runs_on_a_daemon_in_another_folder(user, images):
