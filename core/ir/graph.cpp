@@ -109,9 +109,9 @@ void Graph::erase(Node* node) {
 void Graph::remove_dead() {
   const auto is_unused = [](const Value* value) { return value->uses_.empty(); };
   const std::vector<Node*> nodes = node_list();
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    if (!(*node)->has_effects() && std::ranges::all_of((*node)->outputs_, is_unused)) erase(*node);
-  }
+  std::for_each(nodes.rbegin(), nodes.rend(), [&](Node* node) {
+    if (!node->has_effects() && std::ranges::all_of(node->outputs_, is_unused)) erase(node);
+  });
   const std::unordered_set<const Value*> ports(inputs_.begin(), inputs_.end());
   values_.remove_if([&](const Value& value) {
     return is_unused(&value) && value.producer_ == nullptr && !ports.contains(&value);

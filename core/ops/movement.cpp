@@ -10,11 +10,11 @@
 namespace oned {
 
 Dims to_permutation(const TensorView& axes, int rank) {
-  Dims permutation = to_dims(axes);
+  Dims permutation;
   std::bitset<kMaxRank> seen;
-  for (int i = 0; i < permutation.size(); ++i) {
-    permutation[i] = normalize_axis(permutation[i], rank);
-    seen.set(permutation[i]);
+  for (const int64_t axis : to_dims(axes)) {
+    permutation.push_back(normalize_axis(axis, rank));
+    seen.set(permutation.back());
   }
   require(permutation.size() == rank && std::cmp_equal(seen.count(), rank), permutation,
           " is not a permutation of ", rank, " axes");

@@ -16,10 +16,10 @@ void require_handle(const Inference& io) {
           "input 0 is ", io.input(0), ", not the handle of a resource");
 }
 
-void set_handle_output(Inference& io, Shape shape) {
+void set_handle_output(Inference& io, const Shape& shape) {
   const TensorType& declared = io.declared(0);
   io.set_output(0, declared.dtype == DType::kInt32 ? DType::kInt32 : DType::kResource,
-                declared.shape.elements().is(1) ? declared.shape : std::move(shape));
+                declared.shape.elements().is(1) ? declared.shape : shape);
 }
 
 int32_t handle_of(const Evaluation& io) { return io.input(0).as<int32_t>()[0]; }

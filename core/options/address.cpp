@@ -25,7 +25,7 @@ std::string environment(const char* name) {
 }
 
 std::filesystem::path home_folder() {
-  if (const std::string home = environment("HOME"); !home.empty()) return home;
+  if (std::string home = environment("HOME"); !home.empty()) return home;
   const passwd* user = getpwuid(geteuid());
   if (user == nullptr) fail_as(ErrorKind::kUsage, "there is no home folder: set ONED_STATE_DIR");
   return user->pw_dir;

@@ -48,7 +48,7 @@ int64_t peak_bytes(std::span<const Lifetime> lifetimes) {
 ArenaLayout plan_arena(std::span<const Lifetime> lifetimes) {
   std::vector<size_t> order(lifetimes.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](size_t i) { return lifetimes[i].bytes; });
+  std::ranges::sort(order, {}, [&](size_t i) { return std::pair(-lifetimes[i].bytes, i); });
   ArenaLayout layout = first_fit(lifetimes, order), best = layout;
 
   // Largest first usually reaches the peak. Where it does not, the block that sticks out was

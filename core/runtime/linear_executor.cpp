@@ -141,7 +141,7 @@ void LinearExecutor::work(size_t first, size_t end, int thread) {
     std::atomic<int64_t>& finished = finished_[task].value;
     // A lone tile stays with the caller, whose cache has what the last lone tile wrote.
     const int64_t done = tiles > 1 || thread == 0 ? take_tiles(task, thread) : 0;
-    if (done > 0 && (finished += done) == tiles) barrier_.notify();
+    if (done > 0 && finished.fetch_add(done) + done == tiles) barrier_.notify();
     barrier_.wait_until([&] { return finished == tiles || failed_; });
   }
 }

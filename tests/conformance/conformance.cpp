@@ -114,7 +114,7 @@ Dims Conformance::some_dims(int64_t min_rank, int64_t max_rank) {
 }
 
 std::string Conformance::type(DType dtype, const Dims* dims, double reach) {
-  const std::string plain = concat(short_name(dtype), dims != nullptr ? concat(*dims) : "");
+  std::string plain = concat(short_name(dtype), dims != nullptr ? concat(*dims) : "");
   if (dtype == DType::kFloat32) return plain;
   const int64_t zero = between(-40, 40) + (dtype == DType::kUInt8 ? 128 : 0);
   return concat(plain, " q(", reach / 128 * random_.real(0.7, 1.4), ", ", zero, ")");

@@ -14,7 +14,7 @@ TEST_F(Lstms, InFloatsAndInIntegers) {
     const auto four = [&](const char* integers, const Dims& dims, const char* grid) {
       const std::string one = is_integer ? concat(", random", integers, dims, grid)
                                          : concat(", random(-0.3, 0.3) f32", dims);
-      return one + one + one + one;
+      return concat(one, one, one, one);
     };
     const DType dtype = is_integer ? DType::kInt8 : DType::kFloat32;
     const std::string state = type(dtype, nullptr, 1);

@@ -22,6 +22,7 @@ TEST(ArenaPlanner, BlocksThatLiveTogetherNeverOverlap) {
   Random random(1);
   for (int round = 0; round < 50; ++round) {
     std::vector<Lifetime> blocks;
+    blocks.reserve(40);
     for (int step = 0; step < 40; ++step) {
       blocks.push_back({random.integer(0, 5000), step, step + int(random.integer(0, 6))});
     }
