@@ -3,8 +3,10 @@
 namespace oned::cpu {
 
 bool is_quantized_byte(const TensorType& type) {
-  return (type.dtype == DType::kInt8 || type.dtype == DType::kUInt8) &&
-         type.quantization.scale.size() == 1;
+  if (type.dtype != DType::kInt8 && type.dtype != DType::kUInt8) return false;
+  const std::vector<int64_t>& zeros = type.quantization.zero_point;
+  const auto [min, max] = integer_range(type.dtype);
+  return zeros.size() == 1 && min <= zeros[0] && zeros[0] <= max;
 }
 
 bool is_float_or_byte(const TensorType& type) {

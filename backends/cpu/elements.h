@@ -14,7 +14,7 @@ namespace oned::cpu {
 constexpr Clamp kNoClamp = {-std::numeric_limits<float>::infinity(),
                             std::numeric_limits<float>::infinity()};
 
-/// int8 or uint8, with one scale.
+/// int8 or uint8, with one scale, and a zero point that it can hold.
 bool is_quantized_byte(const TensorType& type);
 bool is_float_or_byte(const TensorType& type);
 

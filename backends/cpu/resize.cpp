@@ -21,7 +21,7 @@ std::optional<Claim> claim_bilinear(const Request& request) {
     columns[x] = {left * to[3], right * to[3], share};
   }
   // Bytes are blended as they are stored.
-  const int32_t flip = decoding_of(input).flip;
+  const int32_t flip = input.dtype == DType::kInt8 ? 0x80 : 0;
   const BlendArgs fixed{.width = to[2],
                         .channels = to[3],
                         .decoding = {flip, static_cast<float>(flip)},

@@ -74,7 +74,7 @@ void run_in_integers(const Svdf& op, const Evaluation& io) {
 
 static void infer(const Svdf& op, Inference& io) {
   const Shape &x = io.shape(0, 2), &time = io.shape(Svdf::kTimeWeights, 2);
-  require(op.rank > 0 && !time[1].is(0), "its rank and its memory must be at least 1");
+  require(op.rank > 0 && !time.elements().is(0), "its rank, filters and memory must be at least 1");
   const Dim units = divide_exactly(time[0], op.rank);
   const bool is_integer = io.type(0) == DType::kInt8;
   if (is_integer) {

@@ -31,7 +31,9 @@ bool falls_back(const Node& node, const Backends& backends) {
   }
   if (are_static(node.inputs()))
     return !is_small(node) && task_for(node, backends, Fusion::kAllowed).backend != name;
-  return !backend->types_for(def).contains(node.input(def.typed_input)->dtype());
+  const DType type = node.input(def.typed_input)->dtype();
+  return !kIndexTypes.contains(type) &&
+         !backend->types_for(def).contains(type);  // Not for counters.
 }
 
 class Checker {

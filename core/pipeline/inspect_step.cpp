@@ -17,6 +17,7 @@
 #include "core/pipeline/report.h"
 #include "core/pipeline/step_files.h"
 #include "core/runtime/footprint.h"
+#include "core/runtime/pinning.h"
 
 namespace oned {
 namespace {
@@ -68,10 +69,15 @@ struct Totals {
   /// Of the entry's own operators.
   Dim multiply_adds = 0;
   std::optional<Footprint> footprint;
+  /// Whether those two take an unknown batch size as 1.
+  bool assumes_batch = false;
 };
 
-Totals totals_of(const Model& model, const Graph& entry, const Backends& backends) {
-  Totals totals{.footprint = static_footprint(entry, backends)};
+Totals totals_of(const Model& model, const Graph& as_written, const Backends& backends) {
+  const std::optional<Graph> pinned = with_batch_of_one(as_written);
+  const Graph& entry = pinned ? *pinned : as_written;
+  Totals totals{.footprint = static_footprint(entry, backends),
+                .assumes_batch = pinned.has_value()};
   std::set<const std::byte*> seen;
   for (const Graph& graph : model.graphs) {
     for (const Value& value : graph.values()) {
@@ -118,13 +124,15 @@ std::string counts_text(const std::map<std::string, int64_t>& counts) {
 
 std::string summary_text(const Model& model, const Graph& entry, const Totals& totals) {
   constexpr const char* kUnknown = "known only when it runs";
+  const char* batch = totals.assumes_batch ? " for a batch of 1" : "";
   Rows ports;
   add_port_rows("input", entry.inputs(), ports);
   add_port_rows("output", entry.outputs(), ports);
   Rows figures = {
       {"parameters", concat(totals.parameters, " in ", totals.parameter_bytes, " bytes")},
-      {"MACs", totals.multiply_adds.is_known() ? concat(totals.multiply_adds) : kUnknown},
-      {"arena", totals.footprint ? concat(totals.footprint->arena_bytes, " bytes") : kUnknown}};
+      {"MACs", totals.multiply_adds.is_known() ? concat(totals.multiply_adds, batch) : kUnknown},
+      {"arena",
+       totals.footprint ? concat(totals.footprint->arena_bytes, " bytes", batch) : kUnknown}};
   for (const Signature& signature : model.signatures)
     figures.push_back({"signature", signature.key});
   return table_text(ports, "llll") + counts_text(count_operators(model)) +
@@ -154,6 +162,7 @@ Json summary_json(const Model& model, const Graph& entry, const Totals& totals) 
           {"signatures", signatures_json(model)},
           {"parameters", totals.parameters},
           {"parameter_bytes", totals.parameter_bytes},
+          {"assumed_batch", totals.assumes_batch ? Json(1) : Json()},
           {"macs", totals.multiply_adds.is_known() ? Json(totals.multiply_adds.value()) : Json()},
           {"arena_bytes", footprint ? Json(footprint->arena_bytes) : Json()},
           {"peak_live_bytes", footprint ? Json(footprint->live_bytes) : Json()}};

@@ -2,12 +2,11 @@
 
 #include <charconv>
 
-#include "core/ir/evaluation.h"
 #include "core/ir/verifier.h"
 #include "core/ops/call_graph.h"
 #include "core/pipeline/entry_point.h"
 #include "core/pipeline/step_files.h"
-#include "core/runtime/routine.h"
+#include "core/runtime/pinning.h"
 
 namespace oned {
 namespace {
@@ -39,17 +38,6 @@ std::vector<Shape> parse_shapes(const std::string& written) {
   } while (take(','));
   check(rest.empty());
   return shapes;
-}
-
-/// Arithmetic on shapes is folded only in a copy, so that the model can be resized again.
-void propagate_shapes(Graph& graph) {
-  Graph folded = graph.clone();
-  const std::vector<Value*> values = graph.value_list(), twins = folded.value_list();
-  for (Node* node : folded.node_list()) {
-    reinfer_shapes(*node);
-    if (is_foldable(*node) && is_small(*node)) fold_in_place(folded, node);
-  }
-  for (size_t i = 0; i < values.size(); ++i) values[i]->type.shape = twins[i]->shape();
 }
 
 }  // namespace

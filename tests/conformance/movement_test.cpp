@@ -77,6 +77,7 @@ TEST_P(Movement, SplitsStacksAndBlocks) {
 }
 
 TEST_P(Movement, Resizes) {
+  check("input x: i8[1, 2, 2, 3] q(1, 2147483647)  output RESIZE_BILINEAR(x, i32[2] {3, 3})");
   for (int round = 0; round < 60; ++round) {
     const std::string scale = result();
     check(concat("input x: ", with_dims(scale, {2, between(1, 9), between(1, 9), channels()}),

@@ -29,7 +29,7 @@ TEST_F(ReportSteps, InspectPrintsPortsAndCountsAsJson) {
     "outputs": [{"name": "y", "dtype": "float32", "shape": [-1, 3]}],
     "operators": {"DEQUANTIZE": 1, "SOFTMAX": 2},
     "quantization": {}, "signatures": {}, "parameters": 0, "parameter_bytes": 0, "macs": 0,
-    "arena_bytes": null, "peak_live_bytes": null})"));
+    "assumed_batch": 1, "arena_bytes": 64, "peak_live_bytes": 64})"));
 }
 
 TEST_F(ReportSteps, InspectPrintsATableOtherwise) {
@@ -42,8 +42,8 @@ TEST_F(ReportSteps, InspectPrintsATableOtherwise) {
             "2  SOFTMAX\n"
             "\n"
             "parameters  0 in 0 bytes\n"
-            "MACs        0\n"
-            "arena       known only when it runs\n");
+            "MACs        0 for a batch of 1\n"
+            "arena       64 bytes for a batch of 1\n");
 }
 
 TEST_F(ReportSteps, InspectCountsParametersProductsAndTheArena) {
@@ -59,6 +59,14 @@ TEST_F(ReportSteps, InspectCountsParametersProductsAndTheArena) {
   EXPECT_EQ(report["arena_bytes"], (256 + 16) * 4);
   EXPECT_EQ(report["quantization"], json::parse(R"({"float32 activations, float16 weights": 1,
       "float32 activations, int8 weights per tensor": 1})"));
+}
+
+TEST_F(ReportSteps, InspectGuessesNoSizeButTheBatch) {
+  const Model model =
+      parse_model("input x: f32[1, h, 4, 1]  output CONV_2D(x, random f32[1, 1, 1, 1])");
+  run("inspect", {{"model", {model_file(model)}}}, {{"json", ""}});
+  const json report = json::parse(printed_);
+  EXPECT_TRUE(report["macs"].is_null() && report["arena_bytes"].is_null());
 }
 
 TEST_F(ReportSteps, InspectDrawsTheGraph) {

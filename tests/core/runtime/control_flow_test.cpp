@@ -74,6 +74,12 @@ TEST(BadData, FailsTheRunWithTheOperatorsName) {
   }
 }
 
+TEST(BadShapes, AStatefulOperatorWithoutFiltersIsRefused) {
+  EXPECT_THAT(parsing("input x: f32[1, 2] variable s: f32[1, 0]  output SVDF(x, f32[0, 2] {}, "
+                      "f32[0, 3] {}, _, s) {rank: 1}"),
+              FailsWith("must be at least 1"));
+}
+
 TEST(DataDependentShapes, FollowTheDataFromRunToRun) {
   const Model model = parse_model(R"(
     input x: f32[4]

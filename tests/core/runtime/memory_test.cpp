@@ -5,6 +5,7 @@
 #include "core/formats/circle.h"
 #include "core/ops/registry.h"
 #include "core/runtime/footprint.h"
+#include "core/runtime/pinning.h"
 #include "core/runtime/session.h"
 #include "tests/core/runtime/heap.h"
 #include "tests/support/files.h"
@@ -32,7 +33,9 @@ TEST(Memory, ThePartsOfConcatenationsAndSplitsLieInTheirWhole) {
             256);
 }
 
-void expect_tight_and_off_the_heap(const Model& model) {
+void expect_tight_and_off_the_heap(Model model) {
+  if (std::optional<Graph> pinned = with_batch_of_one(model.main()))
+    model.main() = std::move(*pinned);
   const std::optional<Footprint> footprint = static_footprint(model.main(), builtin_backends());
   if (!footprint) return;
   EXPECT_LE(footprint->arena_bytes, 1.1 * footprint->live_bytes);
