@@ -206,6 +206,27 @@ Command profile() {
        unbuilt(kText, "backends"), unbuilt(kText, "command"), unbuilt(kText, "target", 'T')});
 }
 
+Command import_onnx() {
+  std::vector<Option> options = {
+      input_path("the ONNX model"),
+      output_path(),
+      valued(kText, "input_shapes", '\0', "SHAPES",
+             "pins unknown sizes: [1,3,8,8], or a[1,2],b[3] for several inputs"),
+      valued(kText, "output_arrays", 'O', "NAMES",
+             "the tensors to give in place of the model's outputs"),
+      toggle("keep_io_order", "always so: inputs and outputs keep their order and names"),
+      toggle("unroll_rnn", "always so: recurrent layers are unrolled"),
+      toggle("unroll_lstm", "likewise"),
+      unbuilt(kText, "input_arrays", 'I'),
+      unbuilt(kText, "output_shapes")};
+  for (const std::string_view name : {"save_intermediate", "force_ext", "disable_ext",
+                                      "experimental_disable_batchmatmul_unfold"}) {
+    options.push_back(unbuilt(kSwitch, name));
+  }
+  return step("import-onnx", "onecc import onnx", "convert an ONNX model to circle",
+              std::move(options));
+}
+
 Command export_model(std::string_view name, std::string_view typed) {
   return step(
       name, typed, "convert a circle model to TFLite",
@@ -227,6 +248,7 @@ std::vector<Command> make_commands() {
            {input_path("the model to convert"), output_path()}),
       step("import-tflite", "onecc import tflite", "convert a TFLite model to circle",
            {input_path("the TFLite model"), output_path()}),
+      import_onnx(),
       export_model("export", "onecc export"),
       export_model("export-tflite", "onecc export tflite"),
       resize(),
@@ -253,7 +275,6 @@ std::vector<Command> make_commands() {
        client_controls()},
       unbuilt_command("import-tf", "onecc import tf"),
       unbuilt_command("import-bcq", "onecc import bcq"),
-      unbuilt_command("import-onnx", "onecc import onnx"),
       unbuilt_command("import-pytorch", "onecc import pytorch"),
       unbuilt_command("import-caffe", "onecc import caffe"),
       unbuilt_command("import-caffe2", "onecc import caffe2"),

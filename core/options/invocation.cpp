@@ -31,7 +31,7 @@ constexpr Stage kStages[] = {
     {"one-import-tf"},
     {"one-import-tflite", "import-tflite"},
     {"one-import-bcq"},
-    {"one-import-onnx"},
+    {"one-import-onnx", "import-onnx"},
     {"one-import-pytorch"},
     {"one-resize", "resize"},
     {"one-optimize", "optimize"},

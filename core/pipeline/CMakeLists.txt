@@ -9,6 +9,7 @@ oned_library(oned_pipeline
     infer_step.cpp
     input_binding.cpp
     inspect_step.cpp
+    onnx_loading.cpp
     optimize_step.cpp
     pack_step.cpp
     profile_step.cpp
@@ -16,7 +17,9 @@ oned_library(oned_pipeline
     report.cpp
     resize_step.cpp
     run_options.cpp
+    shape_list.cpp
     step.cpp
     step_files.cpp
-  USES oned_formats oned_hdf5 oned_options oned_outline oned_passes oned_quantize oned_runtime
+  USES oned_formats oned_hdf5 oned_onnx oned_options oned_outline oned_passes oned_quantize
+       oned_runtime
   PRIVATE nlohmann_json::nlohmann_json)

@@ -1,49 +1,21 @@
 #include "core/pipeline/resize_step.h"
 
-#include <charconv>
-
 #include "core/ir/verifier.h"
 #include "core/ops/call_graph.h"
 #include "core/pipeline/entry_point.h"
+#include "core/pipeline/shape_list.h"
 #include "core/pipeline/step_files.h"
 #include "core/runtime/pinning.h"
 
 namespace oned {
-namespace {
-
-/// Reads "[1,2],[3,4]".
-std::vector<Shape> parse_shapes(const std::string& written) {
-  std::string compact = written;
-  std::erase_if(compact, [](unsigned char c) { return std::isspace(c); });
-  std::string_view rest = compact;
-  const auto check = [&](bool holds) {
-    if (holds) return;
-    fail_as(ErrorKind::kUsage, "--input_shapes takes sizes as in \"[1,224,224,3],[1,10]\", not \"",
-            written, '"');
-  };
-  const auto take = [&](char c) { return rest.starts_with(c) && (rest.remove_prefix(1), true); };
-
-  std::vector<Shape> shapes;
-  do {
-    check(take('['));
-    Shape& shape = shapes.emplace_back();
-    while (!take(']')) {
-      check(shape.rank() == 0 || take(','));
-      int32_t size = -1;
-      rest.remove_prefix(std::from_chars(rest.data(), rest.data() + rest.size(), size).ptr -
-                         rest.data());
-      check(size >= 0);
-      shape.push_back(size);
-    }
-  } while (take(','));
-  check(rest.empty());
-  return shapes;
-}
-
-}  // namespace
 
 void run_resize(const Step& step, const Backends&, Reporter& reporter) {
-  const std::vector<Shape> shapes = parse_shapes(step.options.text("input_shapes"));
+  std::vector<Shape> shapes;
+  for (const auto& [name, shape] : parse_shapes(step.options.text("input_shapes"))) {
+    if (!name.empty())
+      fail_as(ErrorKind::kUsage, "--input_shapes takes sizes without names, not '", name, "'");
+    shapes.push_back(shape);
+  }
   const InputFile& file = input_file(step, "input_path");
   Model model = load_model(file, reporter);
   Graph& graph = model.graphs[EntryPoint(model, step.options).index];

@@ -28,6 +28,7 @@ constexpr Runner kRunners[] = {
     {"export", run_export},
     {"export-tflite", run_export},
     {"import", run_import},
+    {"import-onnx", run_import_onnx},
     {"import-tflite", run_import_tflite},
     {"infer", run_infer},
     {"inspect", run_inspect},

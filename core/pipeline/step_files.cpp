@@ -5,7 +5,9 @@
 #include "core/formats/nnpackage.h"
 #include "core/formats/package_linker.h"
 #include "core/formats/zip.h"
+#include "core/import/onnx/importer.h"
 #include "core/ir/verifier.h"
+#include "core/pipeline/onnx_loading.h"
 
 namespace oned {
 
@@ -28,6 +30,7 @@ LoadedModel load_with_settings(const InputFile& file, Reporter& reporter) {
   const bool is_folder = std::filesystem::is_directory(file.path, unreadable);
   const Bytes bytes = is_folder ? Bytes() : map_input(file);
   return with_context(file.name, [&]() -> LoadedModel {
+    if (onnx::looks_like_onnx(bytes)) return {load_onnx(bytes)};
     if (!is_folder && !is_zip(bytes)) return {read_model(bytes)};
     const Package package = is_folder ? read_package(file.path) : read_zipped_package(bytes);
     for (const std::string& warning : package.warnings)

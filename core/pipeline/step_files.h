@@ -24,7 +24,7 @@ struct LoadedModel {
   std::map<std::string, std::string> settings;
 };
 
-/// Reads and verifies a circle file, a TFLite file, or an nnpackage as a folder or a zip archive.
+/// Reads and verifies a circle, TFLite or ONNX file, or an nnpackage as a folder or a zip.
 LoadedModel load_with_settings(const InputFile& file, Reporter& reporter);
 Model load_model(const InputFile& file, Reporter& reporter);
 

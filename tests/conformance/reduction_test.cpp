@@ -39,6 +39,11 @@ TEST_P(Reductions, OverNeighbouringAxes) {
 
 using Normalizations = Conformance;
 
+TEST_F(Normalizations, ALogSoftmaxKeepsTinyLogarithms) {
+  check("input x: f32[2]  output SLICE(LOG_SOFTMAX(x), i32[1] {0}, i32[1] {1})",
+        {Tensor::of<float>({2}, {20, 0})});
+}
+
 TEST_F(Normalizations, OfRowsAndOfChannels) {
   for (const int64_t depth : {2, 7, 16, 40, 301}) {
     const std::string factors = concat("random f32[", depth, "]");

@@ -29,10 +29,16 @@ void log_softmax(const float* in, float* out, int64_t count) {
   const Writer<Isa, float> write(kUnclamped);
   const float largest = reduce_all<Isa, Reducer::kMax>(
       count, [&](int64_t i, int64_t lanes) { return read(in + i, lanes); });
-  const float sum = reduce_all<Isa, Reducer::kSum>(count, [&](int64_t i, int64_t lanes) {
-    return Math<Isa>::exp_of_negative(read(in + i, lanes) - largest);
+  // The largest elements' ones are summed apart, since they would swallow a tiny rest.
+  using Floats = typename Isa::Floats;
+  const float ones = reduce_all<Isa, Reducer::kSum>(count, [&](int64_t i, int64_t lanes) {
+    return read(in + i, lanes) == largest ? splat<Floats>(1.0F) : Floats{};
   });
-  const float log_sum = __builtin_logf(sum);
+  const float rest = reduce_all<Isa, Reducer::kSum>(count, [&](int64_t i, int64_t lanes) {
+    const Floats below = read(in + i, lanes) - largest;
+    return below == 0 ? Floats{} : Math<Isa>::exp_of_negative(below);
+  });
+  const float log_sum = __builtin_log1pf(ones - 1 + rest);
   for_each_vector<Isa>(count, [&](int64_t i, int64_t lanes) {
     write(out + i, read(in + i, lanes) - largest - log_sum, lanes);
   });

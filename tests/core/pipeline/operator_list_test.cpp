@@ -2,6 +2,7 @@
 
 #include "backends/builtin.h"
 #include "core/base/file.h"
+#include "core/import/onnx/scope.h"
 #include "core/ops/registry.h"
 #include "core/runtime/backend.h"
 #include "tests/support/files.h"
@@ -35,7 +36,29 @@ std::string names_of(TypeSet types, TypeSet among) {
   return has_all ? "any" : join(names, " ");
 }
 
-TEST(OperatorList, InTheDocsIsCurrent) {
+void expect_current(const std::string& name, const std::string& page) {
+  const std::filesystem::path fresh = std::filesystem::absolute(name);
+  write_file(fresh, page);
+  EXPECT_TRUE(map_file(source_folder() / "docs" / name).text() == page)
+      << "copy " << fresh << " to docs/";
+}
+
+TEST(OperatorList, OfOnnxIsCurrent) {
+  std::string page = R"(# ONNX operators
+
+<!-- Written by tests/core/pipeline/operator_list_test.cpp. -->
+
+[ONNX](onnx.md) has the limits that all of them share.
+
+| Operator | Limits |
+|---|---|
+)";
+  for (const onnx::Lowering& lowering : onnx::all_lowerings())
+    page += concat("| `", lowering.type, "` | ", lowering.limits, " |\n");
+  expect_current("onnx-operators.md", page);
+}
+
+TEST(OperatorList, OfCircleIsCurrent) {
   std::vector<const OpDef*> operators(all_operators().begin(), all_operators().end());
   std::ranges::sort(operators, {}, &OpDef::name);
   const auto cpu = builtin_backends().entries().front().backend;
@@ -46,10 +69,7 @@ TEST(OperatorList, InTheDocsIsCurrent) {
                                                  : names_of(cpu->types_for(*op), op->types),
                    " |\n");
   }
-  const std::filesystem::path fresh = std::filesystem::absolute("operators.md");
-  write_file(fresh, page);
-  EXPECT_TRUE(map_file(source_folder() / "docs/operators.md").text() == page)
-      << "copy " << fresh << " to docs/";
+  expect_current("operators.md", page);
 }
 
 }  // namespace

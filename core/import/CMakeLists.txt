@@ -1,0 +1,1 @@
+oned_add_subdirectories()

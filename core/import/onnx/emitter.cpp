@@ -1,0 +1,220 @@
+#include "core/import/onnx/emitter.h"
+
+#include "core/ir/builder.h"
+#include "core/ir/evaluation.h"
+#include "core/ir/inference.h"
+#include "core/ops/registry.h"
+
+namespace oned::onnx {
+namespace {
+
+/// No size or index is this large.
+constexpr int64_t kFirstCode = 0x7a000000, kEndOfCodes = 0x7f000000;
+
+bool is_code(int64_t number) { return kFirstCode <= number && number < kEndOfCodes; }
+
+/// A constant may widen, but not be blown up into the file.
+bool is_worth_folding(const Node& node) {
+  int64_t read = 4096;
+  for (const Value* input : node.inputs())
+    read += input && input->data ? input->type.elements() : 0;
+  return std::ranges::all_of(node.outputs(),
+                             [&](const Value* out) { return out->type.elements() <= 4 * read; });
+}
+
+}  // namespace
+
+Values Emitter::emit_many(std::string_view op, const Values& inputs, const Attributes& attributes,
+                          std::vector<TensorType> declared) {
+  Node* node =
+      Builder(graph_).add_node(find_operator(op)->create(attributes), inputs, std::move(declared));
+  const std::string why_not = infer_outputs(*node).unsupported;
+  require(why_not.empty(), "circle's ", op, " cannot run it: ", why_not);
+  Values outputs(node->outputs().begin(), node->outputs().end());
+  if (is_foldable(*node) && is_worth_folding(*node)) {
+    fold_in_place(graph_, node);
+  } else {
+    trace(*node);
+  }
+  return outputs;
+}
+
+Value* Emitter::emit(std::string_view op, const Values& inputs, const Attributes& attributes) {
+  return emit_many(op, inputs, attributes, {})[0];
+}
+
+/// Runs an operator that only moves sizes about on their stand-ins.
+void Emitter::trace(Node& node) {
+  const std::string_view op = node.op.name();
+  const TensorType& type = node.output()->type;
+  if (!kIndexTypes.contains(type.dtype) || !type.shape.is_static() ||
+      type.elements() > 2 * kMaxRank)
+    return;
+  if (op == "SHAPE") {
+    Buffer numbers(type.bytes());
+    for (int axis = 0; axis < type.elements(); ++axis) {
+      const Dim& size = node.input(0)->shape()[axis];
+      if (!size.is_known()) unknown_sizes_.push_back(size);
+      set_number({type, numbers.as<std::byte>()}, axis,
+                 size.value_or(kFirstCode + std::ssize(unknown_sizes_) - 1));
+    }
+    return set_stand_in(node, {type, std::move(numbers).freeze()});
+  }
+
+  const bool joins = op == "CONCATENATION" || op == "PACK";
+  const OpKind kind = node.op.def().kind;
+  if (!joins && op != "CAST" && op != "GATHER" && op != "STRIDED_SLICE" &&
+      kind != OpKind::kReshapes)
+    return;
+  Graph scratch;
+  Builder builder(scratch);
+  Values inputs;
+  for (const Value* input : node.inputs()) {
+    const bool is_traced = stand_ins_.contains(input) && (joins || inputs.empty());
+    if (!is_traced && !input->is_constant()) return;
+    inputs.push_back(builder.constant(is_traced ? stand_ins_.at(input) : input->tensor()));
+  }
+  set_stand_in(node, fold(*builder.add_node(node.op, inputs, {type}))[0]);
+}
+
+void Emitter::set_stand_in(Node& node, const Tensor& numbers) {
+  Value* output = node.output();
+  if (std::ranges::any_of(to_int64(numbers.view()), is_code)) {
+    stand_ins_[output] = numbers;
+  } else {
+    graph_.erase(&node);
+    output->data = numbers.data;
+  }
+}
+
+std::optional<std::vector<Emitter::Element>> Emitter::elements_of(const Value* vector) const {
+  const bool is_traced = stand_ins_.contains(vector);
+  if (!is_traced && !vector->is_constant()) return std::nullopt;
+  std::vector<Element> elements;
+  for (const int64_t number : to_int64(is_traced ? stand_ins_.at(vector).view() : vector->view())) {
+    const bool is_size =
+        is_traced && is_code(number) && number - kFirstCode < std::ssize(unknown_sizes_);
+    elements.push_back(is_size ? Element{.size = unknown_sizes_[number - kFirstCode]}
+                               : Element{number});
+  }
+  return elements;
+}
+
+Value* Emitter::constant(Tensor tensor) { return Builder(graph_).constant(std::move(tensor)); }
+
+Value* Emitter::scalar(double value, DType type) {
+  const TensorType scalar_type{type};
+  Buffer bytes(scalar_type.bytes());
+  if (is_integer(type)) {
+    // The largest int64 is no double.
+    value = std::clamp<double>(value, integer_range(type).min,
+                               std::min(integer_range(type).max, INT64_MAX - 1023));
+  }
+  set_number({scalar_type, bytes.as<std::byte>()}, 0, value);
+  return constant({scalar_type, std::move(bytes).freeze()});
+}
+
+Value* Emitter::integers(const Dims& values) {
+  Dims narrow;
+  for (const int64_t value : values)
+    narrow.push_back(std::clamp<int64_t>(value, -INT32_MAX, INT32_MAX));
+  return constant(Tensor::of_dims(narrow));
+}
+
+Value* Emitter::cast(Value* x, DType type) {
+  if (x->dtype() == type) return x;
+  const Attributes types = {{"in_data_type", static_cast<int64_t>(x->dtype())},
+                            {"out_data_type", static_cast<int64_t>(type)}};
+  return emit_many("CAST", {x}, types, {{type, Shape::unranked()}})[0];
+}
+
+Value* Emitter::reshape(Value* x, Value* sizes) {
+  sizes = cast(sizes, DType::kInt32);
+  const std::optional<std::vector<Element>> elements = elements_of(sizes);
+  if (!elements) return emit("RESHAPE", {x, sizes});
+
+  Dims numbers;
+  Shape known;
+  for (const auto& [number, size] : *elements) {
+    numbers.push_back(number.value_or(-1));
+    known.push_back(number.value_or(-1) >= 0 ? Dim(*number) : size);
+  }
+  // One unknown size follows from the others.
+  const bool is_fixed =
+      sizes->is_constant() || (std::ranges::count(numbers, -1) == 1 && numbers.product() != 0);
+  Value* result = is_fixed ? emit("RESHAPE", {x, integers(numbers)},
+                                  {{"new_shape", std::vector(numbers.begin(), numbers.end())}})
+                           : emit("RESHAPE", {x, sizes});
+  result->type.shape = unify(result->shape(), known);
+  return result;
+}
+
+Value* Emitter::transpose(Value* x, const Dims& permutation) {
+  return permutation == axes_between(0, rank_of(x)) ? x
+                                                    : emit("TRANSPOSE", {x, integers(permutation)});
+}
+
+Value* Emitter::swap_axes(Value* x, int a, int b) {
+  Dims order = axes_between(0, rank_of(x));
+  std::swap(order[normalize_axis(a, order.size())], order[normalize_axis(b, order.size())]);
+  return transpose(x, order);
+}
+
+Value* Emitter::unsqueeze(Value* x, int axis) {
+  return emit("EXPAND_DIMS", {x, scalar(axis, DType::kInt32)});
+}
+
+Value* Emitter::squeeze(Value* x, int axis) {
+  return emit("SQUEEZE", {x},
+              {{"squeeze_dims", std::vector<int64_t>{normalize_axis(axis, rank_of(x))}}});
+}
+
+Value* Emitter::join(const Values& parts, int axis) {
+  return parts.size() == 1 ? parts[0] : emit("CONCATENATION", parts, {{"axis", axis}});
+}
+
+Value* Emitter::slice(Value* x, int axis, int64_t begin, int64_t end) {
+  const int rank = rank_of(x);
+  axis = normalize_axis(axis, rank);
+  Dims begins = Dims::filled(rank, 0), ends = begins;
+  begins[axis] = begin;
+  ends[axis] = end;
+  const int others = (1 << rank) - 1 - (1 << axis);
+  return emit("STRIDED_SLICE",
+              {x, integers(begins), integers(ends), integers(Dims::filled(rank, 1))},
+              {{"begin_mask", others}, {"end_mask", others}});
+}
+
+Value* Emitter::sizes(Value* x, int first, int end) {
+  Value* all = emit_many("SHAPE", {x}, {}, {{DType::kInt32, Shape::unranked()}})[0];
+  return first == 0 && end >= rank_of(x) ? all : slice(all, 0, first, end);
+}
+
+Value* Emitter::product_of_sizes(Value* x, int first, int end) {
+  if (first >= end) return integers({1});
+  Value* some = sizes(x, first, end);
+  return end == first + 1 ? some : reduce("REDUCE_PROD", some, {0});
+}
+
+Value* Emitter::reduce(std::string_view op, Value* x, const Dims& axes, bool keeps_dims) {
+  return emit(op, {x, integers(axes)}, {{"keep_dims", int64_t{keeps_dims}}});
+}
+
+int rank_of(const Value* value) {
+  require(value->shape().has_rank(), "an operand's rank is unknown");
+  return value->shape().rank();
+}
+
+int64_t size_of(const Value* value, int axis) {
+  const Dim& size = value->shape()[normalize_axis(axis, rank_of(value))];
+  require(size.is_known(), "this form needs a known size; --input_shapes may give it");
+  return size.value();
+}
+
+Dims axes_between(int first, int end) {
+  Dims axes;
+  for (int axis = first; axis < end; ++axis) axes.push_back(axis);
+  return axes;
+}
+
+}  // namespace oned::onnx

@@ -1,0 +1,75 @@
+"""Each node test of the `onnx` package passes or is refused. `pytest -s` prints the counts."""
+
+import re
+import subprocess
+import warnings
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import onnx
+from onnx.backend.test.case.node import collect_testcases
+from programs import ONECC
+
+# Training operators, and random ones.
+LEFT_OUT = re.compile(
+    r"test_(adagrad|adam|momentum|nesterov|training|gradient|bernoulli|.*training_mode)"
+)
+# They want log(1 + 3e-8) to three digits from a graph that spells out the sum in float32.
+PAST_FLOAT32 = re.compile(r"test_logsoftmax_small_log_probability_float32.*_expanded")
+# Raise it as the importer grows.
+AT_LEAST = 1068
+
+
+def plain_arrays(values):
+    """None unless all are tensors of NumPy's own numeric types."""
+    arrays = [
+        onnx.numpy_helper.to_array(v) if isinstance(v, onnx.TensorProto) else v for v in values
+    ]
+    is_plain = all(
+        isinstance(a, np.ndarray | np.generic) and a.dtype.char in "?bBhHiIlLqQefd" for a in arrays
+    )
+    return [np.asarray(array) for array in arrays] if is_plain else None
+
+
+def verdict(user, case):
+    inputs, expected = map(plain_arrays, case.data_sets[0])
+    if inputs is None or expected is None or LEFT_OUT.match(case.name):
+        return "left out"
+    folder = user.folder / case.name
+    folder.mkdir(exist_ok=True)
+    onnx.save(case.model, folder / "model.onnx")
+    words = [ONECC, "infer", folder / "model.onnx", "--output_dir", folder]
+    for index, values in enumerate(inputs):
+        np.save(folder / f"input_{index}.npy", values)
+        words += ["--input", folder / f"input_{index}.npy"]
+    result = subprocess.run(words, env=user.environment, capture_output=True, text=True)
+    (folder / "log").write_text(result.stderr)
+    if result.returncode != 0:
+        is_refusal = result.returncode == 1 and "worker" not in result.stderr
+        return "refused" if is_refusal else f"{case.name} crashed: {result.stderr}"
+    for index, theirs in enumerate(expected):
+        ours = np.load(folder / f"output_{index}.npy")
+        try:
+            if theirs.dtype.kind == "f":
+                np.testing.assert_allclose(ours, theirs, case.rtol, case.atol, strict=True)
+            else:
+                np.testing.assert_array_equal(ours, theirs, strict=True)
+        except AssertionError as error:
+            if PAST_FLOAT32.match(case.name):
+                return "imprecise"
+            return f"{case.name} is wrong: {' '.join(str(error).split())[:300]}"
+    return "passed"
+
+
+def test_no_node_test_gives_a_wrong_answer(product):
+    with warnings.catch_warnings(action="ignore"):
+        cases = collect_testcases(None)
+    with ThreadPoolExecutor(3) as pool:
+        verdicts = Counter(pool.map(lambda case: verdict(product.user, case), cases))
+    counts = {
+        name: verdicts.pop(name, 0) for name in ("passed", "refused", "imprecise", "left out")
+    }
+    print(counts)
+    assert not verdicts, "\n".join(verdicts)
+    assert counts["passed"] >= AT_LEAST
