@@ -32,7 +32,10 @@ def test_progress_is_plain_lines_on_a_pipe(user):
 
 def test_progress_is_a_bar_on_a_terminal(user):
     user.write("script", "progress 50\nwarn careful\nprogress 100")
-    screen, terminal = pty.openpty()
+    try:
+        screen, terminal = pty.openpty()
+    except OSError:
+        pytest.skip("needs /dev/pts, which a chroot may lack")
     environment = {**user.environment, "TERM": "xterm"}
     subprocess.run(
         [ONECC, "inspect", "script"], cwd=user.folder, env=environment, stderr=terminal, check=True
