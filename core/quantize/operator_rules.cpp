@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "core/base/names.h"
 #include "core/ir/inference.h"
 #include "core/ops/activation.h"
 #include "core/ops/arithmetic.h"
@@ -45,8 +46,6 @@ constexpr OperatorRule kRules[] = {
     {&Transpose::def, kShared},
 };
 
-constexpr size_t kNamesPerObstacle = 3;
-
 /// Why the node cannot be quantized; empty if it can.
 std::string obstacle(const Node& node) {
   const OperatorRule* rule = find_rule(node);
@@ -78,16 +77,12 @@ void require_supported_operators(Graph& graph) {
   for (const Node* node : float_nodes(graph)) {
     const std::string why = obstacle(*node);
     if (why.empty()) continue;
-    found[{std::string(node->op.name()), why}].push_back(concat("'", node->name(), "'"));
+    found[{std::string(node->op.name()), why}].emplace_back(node->name());
   }
   std::string lines;
-  for (auto& [kind, names] : found) {
-    const size_t count = names.size();
-    if (count > kNamesPerObstacle) {
-      names.resize(kNamesPerObstacle);
-      names.emplace_back("...");
-    }
-    lines += concat("\n  ", count, " x ", kind.first, " (", join(names), "): ", kind.second);
+  for (const auto& [kind, names] : found) {
+    lines += concat("\n  ", names.size(), " x ", kind.first, " (", first_names(names),
+                    "): ", kind.second);
   }
   require(lines.empty(), "these operators cannot be quantized:", lines);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/names.h"
 #include "core/ir/inference.h"
 #include "core/ops/call_graph.h"
 #include "core/ops/control_flow.h"
@@ -26,15 +27,12 @@ void require_runnable(std::span<const Graph* const> graphs) {
     for (const Node& node : graph->nodes()) {
       const std::string reason = infer_outputs(node).unsupported;
       if (reason.empty()) continue;
-      blocked[concat(node.op.name(), ": ", reason)].push_back(concat("'", node.name(), "'"));
+      blocked[concat(node.op.name(), ": ", reason)].emplace_back(node.name());
     }
   }
-  constexpr size_t kMaxNames = 3;
   std::string list;
   for (const auto& [problem, names] : blocked) {
-    list += concat("\n  ", names.size(), " x ", problem, " (",
-                   join(std::span(names).first(std::min(names.size(), kMaxNames))),
-                   names.size() > kMaxNames ? ", ...)" : ")");
+    list += concat("\n  ", names.size(), " x ", problem, " (", first_names(names), ')');
   }
   require(blocked.empty(), "the model has unsupported operators:", list);
 }

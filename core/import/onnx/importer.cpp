@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/names.h"
 #include "core/import/onnx/scope.h"
 #include "core/ir/builder.h"
 #include "core/ir/verifier.h"
@@ -27,12 +28,9 @@ void pin_shapes(std::vector<SourcePort>& inputs, const std::map<std::string, Sha
 }
 
 void require_no_problems(const Import& import) {
-  constexpr size_t kMaxNames = 3;
   std::string list;
   for (const auto& [problem, names] : import.problems) {
-    list += concat("\n  ", names.size(), " x ", problem, " ('",
-                   join(std::span(names).first(std::min(names.size(), kMaxNames)), "', '"),
-                   names.size() > kMaxNames ? "', ...)" : "')");
+    list += concat("\n  ", names.size(), " x ", problem, " (", first_names(names), ')');
   }
   require(list.empty(), "these nodes cannot be imported:", list);
 }

@@ -165,10 +165,10 @@ Values resize(Call& c, Emitter& e) {
   const Sampler common = read_sampler(c);
   require(is_float(x->dtype()) || common.mode == "nearest", x->dtype(),
           " is only supported in mode nearest");
-  require(common.mode != "nearest" || c.opset >= 11 ||
-              std::ranges::none_of(read_scales(c), [](float s) { return s < 1; }),
-          "before operator set 11, it is undefined which element is the nearest when shrinking");
   const std::vector<float> scales = read_scales(c);
+  require(common.mode != "nearest" || c.opset >= 11 ||
+              std::ranges::none_of(scales, [](float s) { return s < 1; }),
+          "before operator set 11, it is undefined which element is the nearest when shrinking");
   std::map<int, Sampler> changes;
   for (int axis = 0; axis < rank_of(x); ++axis) {
     if (!scales.empty() && scales[axis] == 1) continue;

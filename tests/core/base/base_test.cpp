@@ -2,6 +2,7 @@
 
 #include "core/base/digest.h"
 #include "core/base/file.h"
+#include "core/base/names.h"
 #include "core/base/thread_pool.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
@@ -65,6 +66,13 @@ TEST(ThreadPool, PassesOnAFailureAndStaysUsable) {
   const auto refuse_seven = [](int64_t index, int) { require(index != 7, "seven"); };
   EXPECT_THAT([&] { pool.for_each(20, refuse_seven); }, FailsWith("seven"));
   EXPECT_NO_THROW(pool.for_each(7, refuse_seven));
+}
+
+TEST(Names, AMessageShowsTheFirstThree) {
+  const std::vector<std::string> names = {"a", "b", "c", "d"};
+  EXPECT_EQ(first_names(std::span(names).first(1)), "'a'");
+  EXPECT_EQ(first_names(std::span(names).first(3)), "'a', 'b', 'c'");
+  EXPECT_EQ(first_names(names), "'a', 'b', 'c', ...");
 }
 
 }  // namespace
