@@ -18,6 +18,7 @@
 #include "core/ops/detection.h"
 #include "core/ops/diagonals.h"
 #include "core/ops/einsum.h"
+#include "core/ops/extensions.h"
 #include "core/ops/filling.h"
 #include "core/ops/fully_connected.h"
 #include "core/ops/indexing.h"
@@ -226,7 +227,14 @@ static constexpr const OpDef* kAll[] = {
     &ZerosLike::def,
 };
 
-std::span<const OpDef* const> all_operators() { return kAll; }
+std::span<const OpDef* const> all_operators() {
+  static const std::vector<const OpDef*> all = [] {
+    std::vector<const OpDef*> list(std::begin(kAll), std::end(kAll));
+    list.insert(list.end(), extension_operators().begin(), extension_operators().end());
+    return list;
+  }();
+  return all;
+}
 
 const OpDef* find_operator(std::string_view name) {
   const auto found = std::ranges::find(all_operators(), name, &OpDef::name);

@@ -2,60 +2,13 @@
 
 #include "core/options/commands.h"
 #include "core/options/pass_names.h"
+#include "core/options/table_rows.h"
 
 namespace oned {
 namespace {
 
 using enum OptionKind;
-using Names = std::vector<std::string_view>;
-
-Option toggle(std::string_view name, std::string_view help, char letter = '\0') {
-  return {.name = name, .letter = letter, .help = help};
-}
-
-Option valued(OptionKind kind, std::string_view name, char letter, std::string_view placeholder,
-              std::string_view help) {
-  return {.name = name, .letter = letter, .kind = kind, .placeholder = placeholder, .help = help};
-}
-
-Option required(Option option) {
-  option.required = true;
-  return option;
-}
-
-Option with_default(std::string_view value, Option option) {
-  option.default_value = value;
-  return option;
-}
-
-/// The first choice is the default.
-Option choice(std::string_view name, char letter, std::string_view help, Names choices,
-              Names unbuilt_choices = {}) {
-  Option option = with_default(choices.front(), valued(kText, name, letter, "WORD", help));
-  option.choices = std::move(choices);
-  option.unbuilt_choices = std::move(unbuilt_choices);
-  return option;
-}
-
-Option number(OptionKind kind, std::string_view name, double low, double high,
-              std::string_view help) {
-  Option option = valued(kind, name, '\0', kind == kInteger ? "N" : "X", help);
-  option.low = low;
-  option.high = high;
-  return option;
-}
-
-Option unbuilt(OptionKind kind, std::string_view name, char letter = '\0') {
-  return {.name = name, .letter = letter, .kind = kind, .built = false};
-}
-
-Option input_path(std::string_view help) {
-  return required(valued(kInputFile, "input_path", 'i', "FILE", help));
-}
-
-Option output_path() {
-  return required(valued(kOutputFile, "output_path", 'o', "FILE", "the circle model to write"));
-}
+using namespace rows;
 
 Option model() {
   Option option = valued(kInputModel, "model", '\0', "MODEL", "a model file or an nnpackage");
@@ -75,34 +28,6 @@ Option threads() {
 Option signature() {
   return valued(kText, "signature", '\0', "KEY",
                 "take this signature in place of the main subgraph");
-}
-
-std::vector<Option> basic_controls() {
-  return {toggle("help", "show this help", 'h'), toggle("version", "show the version", 'v'),
-          toggle("verbose", "say more about what is done", 'V')};
-}
-
-std::vector<Option> client_controls() {
-  std::vector<Option> controls = basic_controls();
-  controls.push_back(valued(kText, "server", '\0', "ADDRESS",
-                            "the daemon to use, unix:PATH or HOST:PORT; also $ONED_ADDRESS"));
-  return controls;
-}
-
-Command step(std::string_view name, std::string_view typed, std::string_view summary,
-             std::vector<Option> options) {
-  Command command = {name, typed, summary, std::move(options), client_controls()};
-  command.controls.push_back(
-      valued(kText, "config", 'C', "FILE", "take missing options from this cfg file"));
-  command.controls.push_back(
-      valued(kText, "section", 'S', "NAME", "the section of it to read, if not the command's own"));
-  command.is_step = true;
-  command.writes_log = command.find_option("output_path") != nullptr;
-  return command;
-}
-
-Command unbuilt_command(std::string_view name, std::string_view typed) {
-  return {.name = name, .typed = typed, .built = false};
 }
 
 Command onecc() {
@@ -206,27 +131,6 @@ Command profile() {
        unbuilt(kText, "backends"), unbuilt(kText, "command"), unbuilt(kText, "target", 'T')});
 }
 
-Command import_onnx() {
-  std::vector<Option> options = {
-      input_path("the ONNX model"),
-      output_path(),
-      valued(kText, "input_shapes", '\0', "SHAPES",
-             "pins unknown sizes: [1,3,8,8], or a[1,2],b[3] for several inputs"),
-      valued(kText, "output_arrays", 'O', "NAMES",
-             "the tensors to give in place of the model's outputs"),
-      toggle("keep_io_order", "always so: inputs and outputs keep their order and names"),
-      toggle("unroll_rnn", "always so: recurrent layers are unrolled"),
-      toggle("unroll_lstm", "likewise"),
-      unbuilt(kText, "input_arrays", 'I'),
-      unbuilt(kText, "output_shapes")};
-  for (const std::string_view name : {"save_intermediate", "force_ext", "disable_ext",
-                                      "experimental_disable_batchmatmul_unfold"}) {
-    options.push_back(unbuilt(kSwitch, name));
-  }
-  return step("import-onnx", "onecc import onnx", "convert an ONNX model to circle",
-              std::move(options));
-}
-
 Command export_model(std::string_view name, std::string_view typed) {
   return step(
       name, typed, "convert a circle model to TFLite",
@@ -242,13 +146,7 @@ Command resize() {
 }
 
 std::vector<Command> make_commands() {
-  return {
-      onecc(),
-      step("import", "onecc import", "convert a model to circle, picking the importer by the file",
-           {input_path("the model to convert"), output_path()}),
-      step("import-tflite", "onecc import tflite", "convert a TFLite model to circle",
-           {input_path("the TFLite model"), output_path()}),
-      import_onnx(),
+  const std::vector<Command> others = {
       export_model("export", "onecc export"),
       export_model("export-tflite", "onecc export tflite"),
       resize(),
@@ -273,16 +171,15 @@ std::vector<Command> make_commands() {
        "let the daemon finish its jobs and exit",
        {},
        client_controls()},
-      unbuilt_command("import-tf", "onecc import tf"),
-      unbuilt_command("import-bcq", "onecc import bcq"),
-      unbuilt_command("import-pytorch", "onecc import pytorch"),
-      unbuilt_command("import-caffe", "onecc import caffe"),
-      unbuilt_command("import-caffe2", "onecc import caffe2"),
       unbuilt_command("codegen", "onecc codegen"),
       unbuilt_command("partition", "onecc partition"),
       unbuilt_command("init", "onecc init"),
       unbuilt_command("create-quant-dataset", "onecc create-quant-dataset"),
   };
+  std::vector<Command> all = {onecc()};
+  for (const auto& part : {import_commands(), tensorflow_commands(), caffe_commands(), others})
+    all.insert(all.end(), part.begin(), part.end());
+  return all;
 }
 
 }  // namespace

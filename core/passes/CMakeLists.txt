@@ -1,4 +1,2 @@
-oned_library(oned_passes
-  SOURCES activation_fusion.cpp affine_fusion.cpp constant_folding.cpp layout.cpp registry.cpp
-          reshapes.cpp tflite_lowering.cpp transposes.cpp
-  USES oned_rewrite)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+oned_library(oned_passes SOURCES ${sources} USES oned_rewrite)

@@ -4,7 +4,6 @@
 
 #include "core/formats/circle.h"
 #include "core/ir/inference.h"
-#include "core/pipeline/onnx_loading.h"
 #include "core/pipeline/step_files.h"
 
 namespace oned {
@@ -28,7 +27,7 @@ void warn_of_unrunnable(const Model& model, Reporter& reporter) {
 }  // namespace
 
 void run_import(const Step& step, const Backends&, Reporter& reporter) {
-  const Model model = load_model(input_file(step, "input_path"), reporter);
+  const Model model = load_with_settings(input_file(step, "input_path"), reporter, step).model;
   warn_of_unrunnable(model, reporter);
   save_model(model, step);
 }
@@ -41,12 +40,6 @@ void run_import_tflite(const Step& step, const Backends& backends, Reporter& rep
             "it is not a TFLite model, but a circle model already");
   });
   run_import(step, backends, reporter);
-}
-
-void run_import_onnx(const Step& step, const Backends&, Reporter&) {
-  const InputFile& file = input_file(step, "input_path");
-  const Bytes bytes = map_input(file);
-  save_model(with_context(file.name, [&] { return load_onnx(bytes, step.options); }), step);
 }
 
 }  // namespace oned

@@ -8,6 +8,4 @@ namespace oned {
 void run_import(const Step& step, const Backends& backends, Reporter& reporter);
 void run_import_tflite(const Step& step, const Backends& backends, Reporter& reporter);
 
-void run_import_onnx(const Step& step, const Backends& backends, Reporter& reporter);
-
 }  // namespace oned

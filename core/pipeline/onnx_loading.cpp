@@ -1,14 +1,13 @@
-#include "core/pipeline/onnx_loading.h"
-
 #include "core/base/lines.h"
 #include "core/import/onnx/importer.h"
-#include "core/ir/verifier.h"
-#include "core/passes/layout.h"
+#include "core/pipeline/importers.h"
 #include "core/pipeline/shape_list.h"
 
 namespace oned {
+namespace {
 
-Model load_onnx(const Bytes& file, const Options& options) {
+Model load_onnx(const ImportRequest& request) {
+  const Options& options = request.step.options;
   onnx::ImportOptions chosen;
   if (options.has("input_shapes")) {
     for (const auto& [name, shape] : parse_shapes(options.text("input_shapes"))) {
@@ -20,10 +19,15 @@ Model load_onnx(const Bytes& file, const Options& options) {
   std::istringstream outputs(options.has("output_arrays") ? options.text("output_arrays") : "");
   for (std::string name; std::getline(outputs, name, ',');) chosen.outputs.emplace_back(trim(name));
 
-  Model model = onnx::import_model(file, chosen);
-  settle_layout(model);
-  verify(model);
-  return model;
+  return onnx::import_model(request.bytes, chosen);
 }
+
+constexpr Importer kOnnx = {
+    "import-onnx",
+    [](const ImportRequest& request) { return onnx::looks_like_onnx(request.bytes); }, load_onnx};
+
+}  // namespace
+
+std::span<const Importer> onnx_importers() { return {&kOnnx, 1}; }
 
 }  // namespace oned

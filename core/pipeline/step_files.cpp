@@ -5,9 +5,8 @@
 #include "core/formats/nnpackage.h"
 #include "core/formats/package_linker.h"
 #include "core/formats/zip.h"
-#include "core/import/onnx/importer.h"
 #include "core/ir/verifier.h"
-#include "core/pipeline/onnx_loading.h"
+#include "core/pipeline/importers.h"
 
 namespace oned {
 
@@ -25,12 +24,13 @@ const InputFile& input_file(const Step& step, std::string_view option) {
 
 Bytes map_input(const InputFile& file) { return map_file(file.path, file.name); }
 
-LoadedModel load_with_settings(const InputFile& file, Reporter& reporter) {
+LoadedModel load_with_settings(const InputFile& file, Reporter& reporter, const Step& import_step) {
   std::error_code unreadable;
   const bool is_folder = std::filesystem::is_directory(file.path, unreadable);
   const Bytes bytes = is_folder ? Bytes() : map_input(file);
   return with_context(file.name, [&]() -> LoadedModel {
-    if (onnx::looks_like_onnx(bytes)) return {load_onnx(bytes)};
+    const ImportRequest request{file, bytes, import_step, reporter};
+    if (const Importer* importer = find_importer(request)) return {import_with(*importer, request)};
     if (!is_folder && !is_zip(bytes)) return {read_model(bytes)};
     const Package package = is_folder ? read_package(file.path) : read_zipped_package(bytes);
     for (const std::string& warning : package.warnings)

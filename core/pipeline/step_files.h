@@ -24,8 +24,10 @@ struct LoadedModel {
   std::map<std::string, std::string> settings;
 };
 
-/// Reads and verifies a circle, TFLite or ONNX file, or an nnpackage as a folder or a zip.
-LoadedModel load_with_settings(const InputFile& file, Reporter& reporter);
+/// Reads and verifies a circle or TFLite file, an nnpackage as a folder or a zip, or what an
+/// importer takes.
+LoadedModel load_with_settings(const InputFile& file, Reporter& reporter,
+                               const Step& import_step = {});
 Model load_model(const InputFile& file, Reporter& reporter);
 
 /// Verifies `model`, and leaves it as the step's "output_path".

@@ -17,10 +17,15 @@ target_link_libraries(oned_model_schemas INTERFACE flatbuffers::flatbuffers)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PROTOBUF REQUIRED IMPORTED_TARGET GLOBAL protobuf)
 find_program(PROTOC protoc REQUIRED)
-add_custom_command(
-  OUTPUT ${folder}/onnx.pb.cc ${folder}/onnx.pb.h
-  COMMAND ${PROTOC} --cpp_out=${ONED_GENERATED_DIR} proto/models/onnx.proto
-  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-  DEPENDS onnx.proto)
-add_library(oned_onnx_schema STATIC ${folder}/onnx.pb.cc)
-target_link_libraries(oned_onnx_schema PUBLIC PkgConfig::PROTOBUF)
+
+# A library of the code for proto/models/<schema>.proto.
+function(oned_proto_schema target schema)
+  set(stem ${ONED_GENERATED_DIR}/proto/models/${schema})
+  add_custom_command(
+    OUTPUT ${stem}.pb.cc ${stem}.pb.h
+    COMMAND ${PROTOC} --cpp_out=${ONED_GENERATED_DIR} proto/models/${schema}.proto
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    DEPENDS ${PROJECT_SOURCE_DIR}/proto/models/${schema}.proto)
+  add_library(${target} STATIC ${stem}.pb.cc)
+  target_link_libraries(${target} PUBLIC PkgConfig::PROTOBUF)
+endfunction()

@@ -1,5 +1,4 @@
-oned_library(oned_onnx
-  SOURCES call.cpp control.cpp elementwise.cpp emitter.cpp importer.cpp indexing.cpp matrices.cpp
-          quantization.cpp recurrent.cpp reductions.cpp resize.cpp scope.cpp shapes.cpp source.cpp windows.cpp
-  USES oned_ops
-  PRIVATE oned_onnx_schema)
+oned_proto_schema(oned_onnx_schema onnx)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+oned_library(oned_onnx SOURCES ${sources} USES oned_lowering PRIVATE oned_onnx_schema)
+target_link_libraries(oned_importers INTERFACE oned_onnx)

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "core/import/onnx/emitter.h"
+#include "core/import/common/emitter.h"
 #include "core/import/onnx/source.h"
 
 namespace oned::onnx {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/base/names.h"
 #include "core/import/onnx/scope.h"
 #include "core/ir/builder.h"
 #include "core/ir/verifier.h"
@@ -25,14 +24,6 @@ void pin_shapes(std::vector<SourcePort>& inputs, const std::map<std::string, Sha
             port->type->shape, ", which cannot become ", shape);
     port->type->shape = shape;
   }
-}
-
-void require_no_problems(const Import& import) {
-  std::string list;
-  for (const auto& [problem, names] : import.problems) {
-    list += concat("\n  ", names.size(), " x ", problem, " (", first_names(names), ')');
-  }
-  require(list.empty(), "these nodes cannot be imported:", list);
 }
 
 }  // namespace
@@ -67,7 +58,7 @@ Model import_model(const Bytes& file, const ImportOptions& options) {
   const std::vector<std::string> names =
       options.outputs.empty() ? names_of(source.outputs) : options.outputs;
   const Values results = scope.lower(source, names);
-  require_no_problems(import);
+  import.problems.require_none();
 
   for (size_t i = 0; i < results.size(); ++i) {
     const auto port = std::ranges::find(source.outputs, names[i], &SourcePort::name);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/import/onnx/emitter.h"
+#include "core/import/common/emitter.h"
 
 namespace oned::onnx {
 

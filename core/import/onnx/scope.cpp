@@ -84,7 +84,7 @@ void Scope::lower(const SourceNode& node) {
       results = made;
     }
   } catch (const Error& error) {
-    import.problems[concat(node.type, ": ", error.what())].push_back(node.name);
+    import.problems.add(concat(node.type, ": ", error.what()), node.name);
   }
 
   // The values that this node made get its outputs' names.
@@ -116,16 +116,6 @@ std::vector<std::string> names_of(const std::vector<SourcePort>& ports) {
   std::vector<std::string> names(ports.size());
   std::ranges::transform(ports, names.begin(), &SourcePort::name);
   return names;
-}
-
-Value* add_output(Emitter& emitter, Value* value) {
-  if (value->data) {
-    value = emitter.constant(value->tensor());
-  } else if (value->producer() == nullptr || value->is_graph_output()) {
-    value = emitter.reshape(value, emitter.sizes(value));
-  }
-  emitter.graph().add_output(value);
-  return value;
 }
 
 DType working_type(DType type) {

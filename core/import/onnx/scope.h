@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/import/common/problems.h"
 #include "core/import/onnx/call.h"
 #include "core/ir/model.h"
 
@@ -10,8 +11,7 @@ struct Import {
   int opset;
   Model model;
   bool has_halves = false;
-  /// By operator and cause, the nodes that could not be lowered.
-  std::map<std::string, std::vector<std::string>> problems;
+  Problems problems;
 };
 
 /// The names of one ONNX graph, which goes into one circle graph.
@@ -45,9 +45,6 @@ class Scope {
 std::set<std::string> free_names(const SourceGraph& graph);
 
 std::vector<std::string> names_of(const std::vector<SourcePort>& ports);
-
-/// Makes `value` the graph's next output. It is copied if it is a port already.
-Value* add_output(Emitter& emitter, Value* value);
 
 /// 16-bit floats are computed on as float32.
 DType working_type(DType type);

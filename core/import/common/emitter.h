@@ -5,7 +5,7 @@
 
 #include "core/ir/graph.h"
 
-namespace oned::onnx {
+namespace oned {
 
 using Values = std::vector<Value*>;
 
@@ -64,6 +64,9 @@ class Emitter {
   std::vector<Dim> unknown_sizes_;
 };
 
+/// Makes `value` the graph's next output. It is copied if it is a port already.
+Value* add_output(Emitter& emitter, Value* value);
+
 /// Fails if it is unknown.
 int rank_of(const Value* value);
 /// The same for the size of an axis.
@@ -71,4 +74,4 @@ int64_t size_of(const Value* value, int axis);
 /// first, first + 1, ..., end - 1
 Dims axes_between(int first, int end);
 
-}  // namespace oned::onnx
+}  // namespace oned

@@ -1,11 +1,11 @@
-#include "core/import/onnx/emitter.h"
+#include "core/import/common/emitter.h"
 
 #include "core/ir/builder.h"
 #include "core/ir/evaluation.h"
 #include "core/ir/inference.h"
 #include "core/ops/registry.h"
 
-namespace oned::onnx {
+namespace oned {
 namespace {
 
 /// No size or index is this large.
@@ -200,6 +200,16 @@ Value* Emitter::reduce(std::string_view op, Value* x, const Dims& axes, bool kee
   return emit(op, {x, integers(axes)}, {{"keep_dims", int64_t{keeps_dims}}});
 }
 
+Value* add_output(Emitter& emitter, Value* value) {
+  if (value->data) {
+    value = emitter.constant(value->tensor());
+  } else if (value->producer() == nullptr || value->is_graph_output()) {
+    value = emitter.reshape(value, emitter.sizes(value));
+  }
+  emitter.graph().add_output(value);
+  return value;
+}
+
 int rank_of(const Value* value) {
   require(value->shape().has_rank(), "an operand's rank is unknown");
   return value->shape().rank();
@@ -217,4 +227,4 @@ Dims axes_between(int first, int end) {
   return axes;
 }
 
-}  // namespace oned::onnx
+}  // namespace oned

@@ -1,0 +1,7 @@
+#include "core/ops/extensions.h"
+
+namespace oned {
+
+std::span<const OpDef* const> extension_operators() { return {}; }
+
+}  // namespace oned

@@ -1,0 +1,82 @@
+#include "core/options/table_rows.h"
+
+namespace oned::rows {
+
+using enum OptionKind;
+
+Option toggle(std::string_view name, std::string_view help, char letter) {
+  return {.name = name, .letter = letter, .help = help};
+}
+
+Option valued(OptionKind kind, std::string_view name, char letter, std::string_view placeholder,
+              std::string_view help) {
+  return {.name = name, .letter = letter, .kind = kind, .placeholder = placeholder, .help = help};
+}
+
+Option required(Option option) {
+  option.required = true;
+  return option;
+}
+
+Option with_default(std::string_view value, Option option) {
+  option.default_value = value;
+  return option;
+}
+
+Option choice(std::string_view name, char letter, std::string_view help, Names choices,
+              Names unbuilt_choices) {
+  Option option = with_default(choices.front(), valued(kText, name, letter, "WORD", help));
+  option.choices = std::move(choices);
+  option.unbuilt_choices = std::move(unbuilt_choices);
+  return option;
+}
+
+Option number(OptionKind kind, std::string_view name, double low, double high,
+              std::string_view help) {
+  Option option = valued(kind, name, '\0', kind == kInteger ? "N" : "X", help);
+  option.low = low;
+  option.high = high;
+  return option;
+}
+
+Option unbuilt(OptionKind kind, std::string_view name, char letter) {
+  return {.name = name, .letter = letter, .kind = kind, .built = false};
+}
+
+Option input_path(std::string_view help) {
+  return required(valued(kInputFile, "input_path", 'i', "FILE", help));
+}
+
+Option output_path() {
+  return required(valued(kOutputFile, "output_path", 'o', "FILE", "the circle model to write"));
+}
+
+std::vector<Option> basic_controls() {
+  return {toggle("help", "show this help", 'h'), toggle("version", "show the version", 'v'),
+          toggle("verbose", "say more about what is done", 'V')};
+}
+
+std::vector<Option> client_controls() {
+  std::vector<Option> controls = basic_controls();
+  controls.push_back(valued(kText, "server", '\0', "ADDRESS",
+                            "the daemon to use, unix:PATH or HOST:PORT; also $ONED_ADDRESS"));
+  return controls;
+}
+
+Command step(std::string_view name, std::string_view typed, std::string_view summary,
+             std::vector<Option> options) {
+  Command command = {name, typed, summary, std::move(options), client_controls()};
+  command.controls.push_back(
+      valued(kText, "config", 'C', "FILE", "take missing options from this cfg file"));
+  command.controls.push_back(
+      valued(kText, "section", 'S', "NAME", "the section of it to read, if not the command's own"));
+  command.is_step = true;
+  command.writes_log = command.find_option("output_path") != nullptr;
+  return command;
+}
+
+Command unbuilt_command(std::string_view name, std::string_view typed) {
+  return {.name = name, .typed = typed, .built = false};
+}
+
+}  // namespace oned::rows

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/options/commands.h"
+
+namespace oned::rows {
+
+// What the table of commands is written with.
+
+using Names = std::vector<std::string_view>;
+
+Option toggle(std::string_view name, std::string_view help, char letter = '\0');
+Option valued(OptionKind kind, std::string_view name, char letter, std::string_view placeholder,
+              std::string_view help);
+Option required(Option option);
+Option with_default(std::string_view value, Option option);
+/// The first choice is the default.
+Option choice(std::string_view name, char letter, std::string_view help, Names choices,
+              Names unbuilt_choices = {});
+Option number(OptionKind kind, std::string_view name, double low, double high,
+              std::string_view help);
+Option unbuilt(OptionKind kind, std::string_view name, char letter = '\0');
+Option input_path(std::string_view help);
+Option output_path();
+
+std::vector<Option> basic_controls();
+std::vector<Option> client_controls();
+
+Command step(std::string_view name, std::string_view typed, std::string_view summary,
+             std::vector<Option> options);
+Command unbuilt_command(std::string_view name, std::string_view typed);
+
+// Parts of the table, each in its own source file.
+std::vector<Command> import_commands();
+std::vector<Command> tensorflow_commands();
+std::vector<Command> caffe_commands();
+
+}  // namespace oned::rows
