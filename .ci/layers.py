@@ -16,7 +16,7 @@ USES = {
     "core/ops": ["core/ir"],
     "core/formats": ["core/ops", "proto/models"],
     "core/import/common": ["core/ops"],
-    "core/import/onnx": ["core/import/common", "proto/models"],
+    "core/import/onnx": ["core/import/common", "core/outline"],
     "core/import/tensorflow": ["core/import/common", "proto/models"],
     "core/import/keras": ["core/import/common", "core/formats"],
     "core/import/caffe": ["core/import/common", "proto/models"],

@@ -5,12 +5,18 @@
 #include "core/base/digest.h"
 #include "core/base/file_chunks.h"
 #include "core/options/sample_list.h"
+#include "core/outline/external_files.h"
 #include "proto/oned/v1/protocol.h"
 
 namespace oned {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// With links followed.
+bool lies_in(const fs::path& folder, const fs::path& file) {
+  return *weakly_canonical(file).lexically_relative(canonical(folder)).begin() != "..";
+}
 
 class InputCollector {
  public:
@@ -25,9 +31,13 @@ class InputCollector {
     const fs::path path = user_path(written);
     if (option.kind == OptionKind::kInputTensors) return add_tensor(option, written);
     if (option.kind == OptionKind::kInputSamples) return add_samples(option, path);
-    if (option.kind == OptionKind::kInputModel && is_folder(path)) return add_package(option, path);
-    if (submission_.request.step().command() == "inspect") return add_outline(option, path);
-    add_file(option, path);
+    if (option.kind == OptionKind::kInputModel) {
+      const fs::path folder =
+          path.stem() == "saved_model" && !is_folder(path) ? path.parent_path() : path;
+      if (is_saved_model(folder)) return add_saved_model(option, folder);
+      if (is_folder(path)) return add_package(option, path);
+    }
+    add_model(option, path);
   }
 
   Submission finish() && { return std::move(submission_); }
@@ -37,6 +47,11 @@ class InputCollector {
   static bool is_folder(const fs::path& path) {
     std::error_code error;
     return is_directory(path, error);
+  }
+
+  static bool is_saved_model(const fs::path& folder) {
+    std::error_code error;
+    return exists(folder / "saved_model.pb", error) || exists(folder / "saved_model.pbtxt", error);
   }
 
   /// Both NAME and FILE may hold '=', so FILE is the longest ending that exists.
@@ -92,21 +107,43 @@ class InputCollector {
   void add_package(const Option& option, const fs::path& folder) {
     // Checked here, so that a slip of the hand does not upload a whole home folder.
     require(exists(folder / "metadata/MANIFEST"), folder.string(),
-            " is a folder, but no nnpackage: it has no metadata/MANIFEST");
-    const fs::path root = canonical(folder);
+            " is a folder, but no nnpackage: it has no metadata/MANIFEST, nor a saved_model.pb");
     v1::Tree& tree = *add_input(option, folder).mutable_folder();
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
-      require(
-          !entry.is_symlink() || *weakly_canonical(entry).lexically_relative(root).begin() != "..",
-          entry.path().string(), " links to a file outside its package");
+      require(!entry.is_symlink() || lies_in(folder, entry), entry.path().string(),
+              " links to a file outside its package");
       if (!entry.is_directory()) add_to_tree(tree, folder, entry);
     }
   }
 
-  void add_outline(const Option& option, const fs::path& path) {
-    submission_.outline = outline_of(map_file(path));
-    add_input(option, path)
-        .set_file(hash(submission_.outline ? submission_.outline->path() : path));
+  void add_saved_model(const Option& option, const fs::path& folder) {
+    v1::Tree& tree = *add_input(option, folder).mutable_folder();
+    for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
+      if (exists(folder / name)) add_to_tree(tree, folder, folder / name);
+    }
+    if (!is_folder(folder / "variables")) return;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder / "variables")) {
+      if (!entry.is_directory()) add_to_tree(tree, folder, entry);
+    }
+  }
+
+  /// With the files that it refers to.
+  void add_model(const Option& option, const fs::path& path) {
+    const Bytes model = map_file(path);
+    if (submission_.request.step().command() == "inspect") submission_.outline = outline_of(model);
+    v1::Input& input = add_input(option, path);
+    input.set_file(hash(submission_.outline ? submission_.outline->path() : path));
+    with_context(path.string(), [&] {
+      for (const fs::path& name : external_files(model)) {
+        if (name == path.filename()) continue;
+        const fs::path file = path.parent_path() / name;
+        require(exists(file), "its external data ", file.string(), " is missing");
+        // A download cache links the model and its data into one other folder.
+        require(lies_in(path.parent_path(), file) || lies_in(canonical(path).parent_path(), file),
+                "its external data ", file.string(), " links to a file outside the model's folder");
+        add_to_tree(*input.mutable_beside(), path.parent_path(), file);
+      }
+    });
   }
 
   void add_file(const Option& option, const fs::path& path, const std::string& label = "") {

@@ -40,6 +40,13 @@ void check_input(const Command& command, const v1::Input& input) {
   const Option* option = command.find_option(input.option());
   require_usage(option != nullptr && option->is_input(), "`", command.typed, "` has no input '",
                 input.option(), "'");
+  v1::Tree with_neighbours = input.beside();
+  if (!input.beside().files().empty()) {
+    v1::Tree::File& own = *with_neighbours.add_files();
+    own.set_path(base_name(input));
+    own.set_digest(input.file());
+    check_tree(with_neighbours);
+  }
   if (!input.has_folder()) return check_digest(input.file(), input.name());
   require_usage(
       option->kind == OptionKind::kInputModel || option->kind == OptionKind::kInputSamples,
@@ -88,6 +95,8 @@ v1::Assignment stage_inputs(const v1::Step& step, Caller caller, BlobStore& stor
       for (const auto& file : input.folder().files()) place(file.digest(), path / file.path());
     } else {
       place(input.file(), path);
+      for (const auto& file : input.beside().files())
+        place(file.digest(), path.parent_path() / file.path());
     }
     v1::Assignment::Input& staged = *assignment.add_inputs();
     staged.set_option(input.option());

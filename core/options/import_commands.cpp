@@ -28,7 +28,8 @@ static Command import_onnx() {
 std::vector<Command> import_commands() {
   return {
       step("import", "onecc import", "convert a model to circle, picking the importer by the file",
-           {input_path("the model to convert"), output_path()}),
+           {required(valued(kInputModel, "input_path", 'i', "MODEL", "the model to convert")),
+            output_path()}),
       step("import-tflite", "onecc import tflite", "convert a TFLite model to circle",
            {input_path("the TFLite model"), output_path()}),
       import_onnx(),

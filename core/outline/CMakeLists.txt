@@ -1,1 +1,5 @@
-oned_library(oned_outline SOURCES outline.cpp USES oned_base PRIVATE oned_model_schemas)
+oned_proto_schema(oned_onnx_schema onnx)
+oned_library(oned_outline
+  SOURCES external_files.cpp outline.cpp
+  USES oned_base
+  PRIVATE oned_model_schemas oned_onnx_schema)

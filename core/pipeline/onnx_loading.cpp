@@ -1,5 +1,6 @@
 #include "core/base/lines.h"
 #include "core/import/onnx/importer.h"
+#include "core/outline/external_files.h"
 #include "core/pipeline/importers.h"
 #include "core/pipeline/shape_list.h"
 
@@ -23,8 +24,8 @@ Model load_onnx(const ImportRequest& request) {
 }
 
 constexpr Importer kOnnx = {
-    "import-onnx",
-    [](const ImportRequest& request) { return onnx::looks_like_onnx(request.bytes); }, load_onnx};
+    "import-onnx", [](const ImportRequest& request) { return looks_like_onnx(request.bytes); },
+    load_onnx};
 
 }  // namespace
 

@@ -22,15 +22,32 @@ bool is_worth_folding(const Node& node) {
                              [&](const Value* out) { return out->type.elements() <= 4 * read; });
 }
 
+/// No shape rule runs on operands of unknown rank, so the type must be declared.
+DType result_type(std::string_view op, const Values& inputs) {
+  if (op.ends_with("EQUAL") || op == "LESS" || op == "GREATER") return DType::kBool;
+  if (op == "SELECT_V2" || op == "SELECT" || op == "FILL") return inputs.at(1)->dtype();
+  if (op == "RANK" || op == "SHAPE") return DType::kInt32;
+  return op == "WHERE" ? DType::kInt64 : inputs[0]->dtype();
+}
+
 }  // namespace
 
 Values Emitter::emit_many(std::string_view op, const Values& inputs, const Attributes& attributes,
                           std::vector<TensorType> declared) {
+  const auto is_unranked = [](const Value* input) { return input && !input->shape().has_rank(); };
+  const bool lacks_rank = std::ranges::any_of(inputs, is_unranked);
+  if (lacks_rank && declared.empty()) declared = {{result_type(op, inputs), Shape::unranked()}};
+  const std::vector<TensorType> promised = declared;
   Node* node =
       Builder(graph_).add_node(find_operator(op)->create(attributes), inputs, std::move(declared));
   const std::string why_not = infer_outputs(*node).unsupported;
   require(why_not.empty(), "circle's ", op, " cannot run it: ", why_not);
   Values outputs(node->outputs().begin(), node->outputs().end());
+  // Only the caller knows what subgraphs give.
+  for (size_t i = 0; (op == "IF" || op == "WHILE") && i < promised.size(); ++i)
+    outputs[i]->type = promised[i];
+  if (lacks_rank && op == "SHAPE") outputs[0]->type.shape = Shape::unknown(1);
+  if (lacks_rank && op == "RANK") outputs[0]->type.shape = {};
   if (is_foldable(*node) && is_worth_folding(*node)) {
     fold_in_place(graph_, node);
   } else {
@@ -131,7 +148,13 @@ Value* Emitter::cast(Value* x, DType type) {
 Value* Emitter::reshape(Value* x, Value* sizes) {
   sizes = cast(sizes, DType::kInt32);
   const std::optional<std::vector<Element>> elements = elements_of(sizes);
-  if (!elements) return emit("RESHAPE", {x, sizes});
+  if (!elements) {
+    Value* result = emit("RESHAPE", {x, sizes});
+    const int64_t rank = sizes->shape().elements().value_or(kMaxRank + 1);
+    if (rank <= kMaxRank)
+      result->type.shape = unify(result->shape(), Shape::unknown(static_cast<int>(rank)));
+    return result;
+  }
 
   Dims numbers;
   Shape known;
@@ -150,6 +173,7 @@ Value* Emitter::reshape(Value* x, Value* sizes) {
 }
 
 Value* Emitter::transpose(Value* x, const Dims& permutation) {
+  x = with_rank(x, permutation.size());
   return permutation == axes_between(0, rank_of(x)) ? x
                                                     : emit("TRANSPOSE", {x, integers(permutation)});
 }
@@ -165,12 +189,27 @@ Value* Emitter::unsqueeze(Value* x, int axis) {
 }
 
 Value* Emitter::squeeze(Value* x, int axis) {
-  return emit("SQUEEZE", {x},
-              {{"squeeze_dims", std::vector<int64_t>{normalize_axis(axis, rank_of(x))}}});
+  return emit(
+      "SQUEEZE", {x},
+      {{"squeeze_dims",
+        std::vector<int64_t>{x->shape().has_rank() ? normalize_axis(axis, rank_of(x)) : axis}}});
 }
 
 Value* Emitter::join(const Values& parts, int axis) {
   return parts.size() == 1 ? parts[0] : emit("CONCATENATION", parts, {{"axis", axis}});
+}
+
+Value* Emitter::stack(const Values& parts, int axis) {
+  return emit("PACK", parts, {{"values_count", std::ssize(parts)}, {"axis", axis}});
+}
+
+Value* Emitter::with_rank(Value* x, int rank) {
+  if (!x->shape().has_rank()) {
+    x = reshape(x, sizes(x));
+    x->type.shape = Shape::unknown(rank);
+  }
+  require(rank_of(x) == rank, "an operand has shape ", x->shape(), ", but needs rank ", rank);
+  return x;
 }
 
 Value* Emitter::slice(Value* x, int axis, int64_t begin, int64_t end) {
@@ -187,7 +226,9 @@ Value* Emitter::slice(Value* x, int axis, int64_t begin, int64_t end) {
 
 Value* Emitter::sizes(Value* x, int first, int end) {
   Value* all = emit_many("SHAPE", {x}, {}, {{DType::kInt32, Shape::unranked()}})[0];
-  return first == 0 && end >= rank_of(x) ? all : slice(all, 0, first, end);
+  return first == 0 && end >= (x->shape().has_rank() ? rank_of(x) : kMaxRank)
+             ? all
+             : slice(all, 0, first, end);
 }
 
 Value* Emitter::product_of_sizes(Value* x, int first, int end) {

@@ -38,6 +38,8 @@ class Emitter {
   Value* unsqueeze(Value* x, int axis);
   Value* squeeze(Value* x, int axis);
   Value* join(const Values& parts, int axis = 0);
+  /// Along a new axis.
+  Value* stack(const Values& parts, int axis = 0);
   /// As in NumPy, along one axis.
   Value* slice(Value* x, int axis, int64_t begin, int64_t end = INT32_MAX);
   /// An int32 vector of x's sizes along the axes in [first, end).
@@ -45,6 +47,9 @@ class Emitter {
   /// The product of those sizes, as a vector of one.
   Value* product_of_sizes(Value* x, int first, int end);
   Value* reduce(std::string_view op, Value* x, const Dims& axes, bool keeps_dims = true);
+
+  /// `x`, or a copy with this rank if its own is unknown. Fails if it has another.
+  Value* with_rank(Value* x, int rank);
 
   /// An element of a short integer vector: a number, or the size of some tensor.
   struct Element {

@@ -28,13 +28,6 @@ void pin_shapes(std::vector<SourcePort>& inputs, const std::map<std::string, Sha
 
 }  // namespace
 
-bool looks_like_onnx(const Bytes& file) {
-  // Field 1 as a number. A FlatBuffer may start so too, but then comes its identifier.
-  const std::string_view text = file.text();
-  return text.size() >= 8 && text[0] == '\x08' && text.substr(4, 4) != "TFL3" &&
-         text.substr(4, 4) != "CIR0";
-}
-
 Model import_model(const Bytes& file, const ImportOptions& options) {
   auto [opset, source] = read_source(file);
   require(opset <= kNewestOpset, "operator set ", opset, " is newer than ", kNewestOpset,

@@ -13,9 +13,6 @@ struct ImportOptions {
   std::vector<std::string> outputs;
 };
 
-/// Whether the file starts as ONNX's writers start it.
-bool looks_like_onnx(const Bytes& file);
-
 /// Each convolution still lies between two transposes. Fails with the list of all that is
 /// unsupported.
 Model import_model(const Bytes& file, const ImportOptions& options = {});
