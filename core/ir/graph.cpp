@@ -85,9 +85,23 @@ void Graph::add_output(Value* value) {
 
 void Graph::set_use(Use use, Value* value) {
   std::vector<Value*>& slots = use.node != nullptr ? use.node->inputs_ : outputs_;
-  if (use.index >= std::ssize(slots)) slots.resize(use.index + 1);
-  if (Value* old = std::exchange(slots[use.index], value)) std::erase(old->uses_, use);
-  if (value != nullptr) value->uses_.push_back(use);
+  const auto places = [&](Use of) -> std::vector<size_t>& {
+    return of.node != nullptr ? of.node->use_places_ : use_places_;
+  };
+  if (use.index >= std::ssize(slots)) {
+    slots.resize(use.index + 1);
+    places(use).resize(use.index + 1);
+  }
+  size_t& place = places(use)[use.index];
+  if (Value* old = std::exchange(slots[use.index], value)) {
+    const Use last = old->uses_.back();
+    old->uses_[place] = last;
+    places(last)[last.index] = place;
+    old->uses_.pop_back();
+  }
+  if (value == nullptr) return;
+  place = value->uses_.size();
+  value->uses_.push_back(use);
 }
 
 void Graph::set_result(Node* node, int index, Value* value) {
@@ -97,7 +111,7 @@ void Graph::set_result(Node* node, int index, Value* value) {
 }
 
 void Graph::replace_uses(Value* from, Value* to) {
-  for (const Use& use : std::exchange(from->uses_, {})) set_use(use, to);
+  for (const Use& use : std::vector(from->uses_)) set_use(use, to);
 }
 
 void Graph::erase(Node* node) {

@@ -60,6 +60,7 @@ class Value : public ValueInfo {
   TensorView view() const { return {type, data.value().span()}; }
 
   Node* producer() const { return producer_; }
+  /// In no particular order.
   std::span<const Use> uses() const { return uses_; }
   bool has_one_use() const { return uses_.size() == 1; }
   bool is_graph_output() const;
@@ -78,6 +79,8 @@ struct NodeEncoding {
   std::vector<bool> mutating_variable_inputs;
   /// A known custom operator's options as the file had them, with the keys that we do not read.
   Bytes custom_options;
+  /// The source operators that it stems from, in rising order, as the origin tables number them.
+  std::vector<uint32_t> origins;
 };
 
 class Node {
@@ -108,6 +111,8 @@ class Node {
   friend class Graph;
   std::vector<Value*> inputs_;
   std::vector<Value*> outputs_;
+  /// Where each input's use lies among that value's uses, so that dropping it needs no search.
+  std::vector<size_t> use_places_;
   std::list<Node>::iterator position_;
 };
 
@@ -160,6 +165,8 @@ class Graph {
   std::list<Value> values_;
   std::vector<Value*> inputs_;
   std::vector<Value*> outputs_;
+  /// Like a node's, for the outputs.
+  std::vector<size_t> use_places_;
   std::unordered_set<std::string> names_;
 };
 
