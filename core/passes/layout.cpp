@@ -1,138 +1,277 @@
 #include "core/passes/layout.h"
 
-#include "core/ops/indexing.h"
+#include <numeric>
+#include <unordered_map>
+#include <utility>
+
 #include "core/ops/movement.h"
-#include "core/ops/reduction.h"
-#include "core/ops/reshaping.h"
-#include "core/ops/slicing.h"
+#include "core/passes/layout_hooks.h"
 #include "core/passes/registry.h"
 #include "core/rewrite/driver.h"
-#include "core/rewrite/rewriter.h"
 
 namespace oned {
 namespace {
 
-/// Also where each channels-first axis lies with the channels last.
-const Dims kToChannelsFirst = {0, 3, 1, 2};
 const Dims kToChannelsLast = {0, 2, 3, 1};
 
-/// What `value` is the channels-first form of, or null.
-Value* channels_last_source(const Value* value) {
-  const Op<Transpose> transpose = producer<Transpose>(value);
-  const bool fits = transpose && transpose.input(1)->is_constant() &&
-                    to_dims(transpose.input(1)->view()) == kToChannelsFirst;
-  return fits ? transpose.input() : nullptr;
+/// The order of a transpose, if the node is one and the order is known.
+std::optional<Dims> order_of(const Node* node) {
+  if (node == nullptr || !node->as<Transpose>() || !node->input(1)->is_constant())
+    return std::nullopt;
+  return to_permutation(node->input(1)->view(), static_cast<int>(node->input(1)->type.elements()));
 }
 
-/// Whether the operand has a channels-last form that costs next to nothing.
-bool is_easily_turned(const Value* value) {
-  const Shape& shape = value->shape();
-  if (!shape.has_rank() || shape.rank() > 4 || value->type.quantization.is_per_channel())
-    return false;
-  return value->is_constant() || channels_last_source(value) ||
-         shape.from(std::max(shape.rank() - 2, 0)).elements().is(1);
+Dims identity(int rank) {
+  Dims order;
+  for (int axis = 0; axis < rank; ++axis) order.push_back(axis);
+  return order;
 }
 
-Value* turned(Rewriter& rw, Value* value) {
-  if (Value* source = channels_last_source(value)) return source;
-  if (value->shape().rank() == 0) return value;
-  while (value->shape().rank() < 4)
-    value = rw.add(ExpandDims{}, {value, rw.constant(Tensor::of<int32_t>({}, {0}))});
-  return rw.add(Transpose{}, {value, rw.constant(Tensor::of_dims(kToChannelsLast))});
+Shape turned(const Shape& shape, const Dims& order) {
+  Shape result;
+  for (const int64_t axis : order) result.push_back(shape[static_cast<int>(axis)]);
+  return result;
 }
 
-/// Puts `op` on channels-last inputs in the root's place, with the transpose after it.
-Outcome sink(Rewriter& rw, const Node& root, const Operator& op,
-             const std::vector<Value*>& inputs) {
-  TensorType type = root.output()->type;
-  type.shape = Shape::unranked();
-  return rw.replace(Transpose{},
-                    {rw.add(op, inputs, {type}), rw.constant(Tensor::of_dims(kToChannelsFirst))});
+/// The cost of bringing `value` from one order of its axes into another. A reshape counts as 1.
+double bytes_moved(const Value& value, const Dims& from, const Dims& to) {
+  if (from == to) return 0;
+  const Shape shape = Shape(Dims::filled(from.size() - value.shape().rank(), 1)) + value.shape();
+  const auto long_axes = [&](const Dims& order) {
+    Dims axes;
+    std::ranges::copy_if(order, std::back_inserter(axes),
+                         [&](int64_t axis) { return !shape[static_cast<int>(axis)].is(1); });
+    return axes;
+  };
+  if (long_axes(from) == long_axes(to)) return 1;
+  constexpr int64_t kUsualSize = 16;
+  auto bytes = static_cast<double>(element_size(value.dtype()));
+  for (const Dim& size : shape) bytes *= static_cast<double>(size.value_or(kUsualSize));
+  return bytes;
 }
 
-Outcome through_elementwise_and_joins(Rewriter& rw, Node& node) {
-  const auto* join = node.as<Concatenation>();
-  if (!join && node.op.def().kind != OpKind::kElementwise) return kNoMatch;
-  if (std::ranges::none_of(node.inputs(), channels_last_source) ||
-      !std::ranges::all_of(node.inputs(), is_easily_turned)) {
-    return kNoMatch;
+/// Operators of one rank that share turnable values, and so take one order.
+class Region {
+ public:
+  Region(std::vector<Node*> nodes, int rank) : nodes_(std::move(nodes)), rank_(rank) {
+    const std::unordered_set<const Node*> members(nodes_.begin(), nodes_.end());
+    const auto is_inside = [&](Use use) {
+      return members.contains(use.node) && is_turned_input(*use.node, use.index);
+    };
+    std::unordered_set<const Value*> seen;
+    for (const Node* node : nodes_) {
+      for (int i = 0; i < std::ssize(node->inputs()); ++i) {
+        const Value* input = node->input(i);
+        if (is_turned_input(*node, i) && needs_turning(*input) && seen.insert(input).second)
+          add_entry(*input, std::ranges::all_of(input->uses(), is_inside));
+      }
+      if (!has_turned_outputs(*node)) continue;
+      for (const Value* output : node->outputs()) {
+        seen.insert(output);
+        const size_t first = borders_.size();
+        for (const Use use : output->uses()) {
+          const Dims wanted = order_of(use.node).value_or(identity(rank_));
+          const auto is_same = [&](const Border& border) { return border.orders[0] == wanted; };
+          if (!is_inside(use) && std::none_of(borders_.begin() + first, borders_.end(), is_same))
+            borders_.push_back({output, {wanted}});
+        }
+      }
+    }
   }
-  std::vector<Value*> inputs;
-  for (Value* input : node.inputs()) inputs.push_back(turned(rw, input));
-  if (!join) return sink(rw, node, node.op, inputs);
-  return sink(rw, node,
-              Concatenation{static_cast<int32_t>(kToChannelsFirst[normalize_axis(join->axis, 4)]),
-                            join->activation},
-              inputs);
-}
 
-/// Whether the node has a channels-first input 0, and constants besides.
-bool is_steered_by_constants(const Node& node) {
-  return channels_last_source(node.input(0)) &&
-         std::ranges::all_of(node.inputs().subspan(1), &Value::is_constant);
-}
-
-/// A constant with a row for each axis, in the channels-last order.
-Value* reordered(Rewriter& rw, Value* rows) {
-  return rw.add(Gather{}, {rows, rw.constant(Tensor::of_dims(kToChannelsLast))});
-}
-
-template <class Padding>
-Outcome through_pad(Rewriter& rw, Op<Padding> pad) {
-  if (!is_steered_by_constants(pad.node())) return kNoMatch;
-  std::vector<Value*> inputs = {channels_last_source(pad.input()), reordered(rw, pad.input(1))};
-  if (pad.input(2) != nullptr) inputs.push_back(pad.input(2));
-  return sink(rw, pad.node(), *pad, inputs);
-}
-
-Outcome through_slice(Rewriter& rw, Op<StridedSlice> slice) {
-  const bool keeps_axes =
-      (slice->ellipsis_mask | slice->new_axis_mask | slice->shrink_axis_mask) == 0;
-  if (!is_steered_by_constants(slice.node()) || !keeps_axes ||
-      !slice.input(1)->shape().elements().is(4))
-    return kNoMatch;
-  StridedSlice moved{.offset = slice->offset};
-  for (int axis = 0; axis < 4; ++axis) {
-    moved.begin_mask |= (slice->begin_mask >> axis & 1) << kToChannelsFirst[axis];
-    moved.end_mask |= (slice->end_mask >> axis & 1) << kToChannelsFirst[axis];
+  /// Of equals, the order that it has.
+  Dims cheapest_order() const {
+    std::vector<Dims> orders = {identity(rank_)};
+    for (const Border& border : borders_) {
+      if (std::ranges::count(orders, border.orders[0]) == 0) orders.push_back(border.orders[0]);
+    }
+    return std::ranges::min(orders, {}, [&](const Dims& order) { return cost(order); });
   }
-  return sink(rw, slice.node(), moved,
-              {channels_last_source(slice.input()), reordered(rw, slice.input(1)),
-               reordered(rw, slice.input(2)), reordered(rw, slice.input(3))});
-}
 
-template <class Reducing>
-Outcome through_reduction(Rewriter& rw, Op<Reducing> reduction) {
-  if (!is_steered_by_constants(reduction.node())) return kNoMatch;
-  const auto reduced = reduced_axes(reduction.input(1)->view(), 4);
-  // Without the channels, or without the other two, the axes that are left are in order anyway.
-  if (!reduction->keep_dims && !reduced[1] && !(reduced[2] && reduced[3])) return kNoMatch;
-  Dims axes;
-  for (int axis = 0; axis < 4; ++axis) {
-    if (reduced[axis]) axes.push_back(kToChannelsFirst[axis]);
+  /// Each result comes from a transpose afterwards, which cancels with those that follow it.
+  void turn(Graph& graph, const Dims& order) const {
+    std::unordered_map<const Value*, Value*> twins;
+    for (Node* node : nodes_) {
+      Builder builder(graph, node);
+      std::vector<Value*> inputs(node->inputs().begin(), node->inputs().end());
+      for (int i = 0; i < std::ssize(inputs); ++i) {
+        if (!is_turned_input(*node, i) || inputs[i]->shape().rank() == 0) continue;
+        Value*& twin = twins[inputs[i]];
+        inputs[i] = twin = twin != nullptr ? twin : add_transpose(builder, inputs[i], order);
+      }
+      std::vector<Value*> results = add_turned(builder, *node, inputs, order);
+      const std::vector<Value*> outputs(node->outputs().begin(), node->outputs().end());
+      for (size_t i = 0; i < results.size() && has_turned_outputs(*node); ++i) {
+        twins[outputs[i]] = results[i];
+        results[i]->name = graph.fresh_name(outputs[i]->name + "/turned");
+        results[i]->type.shape = turned(outputs[i]->shape(), order);
+        results[i] = add_transpose(builder, results[i], inverse_of(order));
+      }
+      graph.erase(node);
+      for (size_t i = 0; i < results.size(); ++i) {
+        if (results[i]->data) {
+          outputs[i]->data = results[i]->data;
+        } else {
+          graph.set_result(results[i]->producer(), 0, outputs[i]);
+        }
+      }
+    }
   }
-  const std::vector<Value*> inputs = {channels_last_source(reduction.input()),
-                                      rw.constant(Tensor::of_dims(axes))};
-  return reduction->keep_dims ? sink(rw, reduction.node(), *reduction, inputs)
-                              : rw.replace(*reduction, inputs);
+
+ private:
+  /// A value that enters or leaves, with the orders in which the outside has or wants it. The
+  /// cheapest of them counts.
+  struct Border {
+    const Value* value;
+    std::vector<Dims> orders;
+  };
+
+  static bool needs_turning(const Value& value) { return !value.data && value.shape().rank() > 0; }
+
+  void add_entry(const Value& value, bool is_ours_alone) {
+    const std::optional<Dims> order =
+        value.shape().rank() == rank_ ? order_of(value.producer()) : std::nullopt;
+    Border& border =
+        borders_.emplace_back(Border{&value, {order ? inverse_of(*order) : identity(rank_)}});
+    // A transpose that others need runs anyway.
+    if (!is_ours_alone) border.orders.push_back(identity(rank_));
+  }
+
+  double cost(const Dims& order) const {
+    double bytes = 0;
+    for (const Border& border : borders_) {
+      bytes += std::min(bytes_moved(*border.value, border.orders.front(), order),
+                        bytes_moved(*border.value, border.orders.back(), order));
+    }
+    for (const Node* node : nodes_) {
+      const Dims restoring = has_turned_outputs(*node) ? Dims() : restoring_order(*node, order);
+      if (!restoring.empty())
+        bytes += bytes_moved(*node->output(), identity(restoring.size()), inverse_of(restoring));
+    }
+    return bytes;
+  }
+
+  std::vector<Node*> nodes_;
+  int rank_;
+  std::vector<Border> borders_;
+};
+
+/// The nodes of each region, in execution order.
+std::vector<std::vector<Node*>> regions_of(Graph& graph) {
+  const std::vector<Node*> nodes = graph.node_list();
+  std::vector<size_t> parents(nodes.size());
+  std::iota(parents.begin(), parents.end(), 0);
+  const auto root_of = [&](size_t i) {
+    while (parents[i] != i) i = parents[i] = parents[parents[i]];
+    return i;
+  };
+  std::unordered_map<const Value*, size_t> first_nodes;
+  std::vector<size_t> turnable;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const std::optional<int> rank = turnable_rank(*nodes[i]);
+    if (!rank) continue;
+    turnable.push_back(i);
+    const auto share = [&](const Value* value) {
+      if (value->data || value->shape().rank() != *rank) return;
+      const size_t other = root_of(first_nodes.emplace(value, i).first->second);
+      parents[root_of(i)] = other;
+    };
+    for (int input = 0; input < std::ssize(nodes[i]->inputs()); ++input) {
+      if (is_turned_input(*nodes[i], input)) share(nodes[i]->input(input));
+    }
+    if (has_turned_outputs(*nodes[i])) std::ranges::for_each(nodes[i]->outputs(), share);
+  }
+  std::vector<std::vector<Node*>> regions(nodes.size());
+  for (const size_t i : turnable) regions[root_of(i)].push_back(nodes[i]);
+  std::erase_if(regions, [](const std::vector<Node*>& region) { return region.empty(); });
+  return regions;
 }
 
-constexpr Pass kSinking =
-    pass<through_elementwise_and_joins, through_pad<Pad>, through_pad<PadV2>,
-         through_pad<MirrorPad>, through_slice, through_reduction<Mean>, through_reduction<Sum>,
-         through_reduction<ReduceMax>>("settle_layout");
+/// Leaves one transpose for each source and order.
+void merge_transposes(Model& model) {
+  const std::vector<std::string_view> names = {"remove_redundant_transpose",
+                                               "remove_unnecessary_transpose"};
+  apply_passes(model, select_passes(names));
+  for (Graph& graph : model.graphs) {
+    std::unordered_map<const Value*, std::vector<Node*>> by_source;
+    for (Node* node : graph.node_list()) {
+      const std::optional<Dims> order = order_of(node);
+      if (!order || node->output()->is_graph_output()) continue;
+      std::vector<Node*>& earlier = by_source[node->input(0)];
+      const auto same = std::ranges::find(earlier, order, order_of);
+      same == earlier.end() ? earlier.push_back(node)
+                            : graph.replace_uses(node->output(), (*same)->output());
+    }
+    graph.remove_dead();
+  }
+}
+
+/// Whether any region turned.
+bool turn_regions(Graph& graph) {
+  bool has_turned = false;
+  for (std::vector<Node*>& nodes : regions_of(graph)) {
+    const int rank = *turnable_rank(*nodes[0]);
+    const Region region(std::move(nodes), rank);
+    const Dims order = region.cheapest_order();
+    if (order == identity(rank)) continue;
+    region.turn(graph, order);
+    has_turned = true;
+  }
+  return has_turned;
+}
+
+bool is_image(const Value* port) {
+  return port->shape().rank() == 4 && !port->type.quantization.is_per_channel() &&
+         !port->is_variable;
+}
 
 }  // namespace
 
 void settle_layout(Model& model) {
-  std::vector<std::string_view> names = {"remove_redundant_transpose",
-                                         "remove_unnecessary_transpose"};
-  std::vector<Pass> passes = select_passes(names);
-  passes.push_back(kSinking);
-  apply_passes(model, passes);
-  // Only now, since a reshape would stop the transposes that come after it.
-  names = {"substitute_transpose_to_reshape", "remove_redundant_reshape"};
+  // A region's choice changes what its neighbours pay, which rarely reaches further than this.
+  constexpr int kRounds = 4;
+  merge_transposes(model);
+  for (int round = 0; round < kRounds; ++round) {
+    bool has_turned = false;
+    for (Graph& graph : model.graphs) has_turned |= turn_regions(graph);
+    if (!has_turned) break;
+    merge_transposes(model);
+  }
+  // Only now, since a reshape would hide the order from the regions beside it.
+  const std::vector<std::string_view> names = {"substitute_transpose_to_reshape",
+                                               "remove_redundant_reshape"};
   apply_passes(model, select_passes(names));
+}
+
+void inputs_to_nhwc(Model& model) {
+  Graph& graph = model.main();
+  for (int i = 0; i < std::ssize(graph.inputs()); ++i) {
+    Value* old = graph.inputs()[i];
+    if (!is_image(old) || old->is_graph_output()) continue;
+    Value* port = graph.add_value(
+        {old->name, {old->dtype(), turned(old->shape(), kToChannelsLast), old->type.quantization}});
+    graph.set_input(i, port);
+    Builder builder(graph, graph.nodes().empty() ? nullptr : graph.node_list().front());
+    graph.replace_uses(old, add_transpose(builder, port, inverse_of(kToChannelsLast)));
+  }
+  settle_layout(model);
+}
+
+void outputs_to_nhwc(Model& model) {
+  Graph& graph = model.main();
+  Builder builder(graph);
+  std::unordered_map<const Value*, Value*> ports;
+  for (int i = 0; i < std::ssize(graph.outputs()); ++i) {
+    Value* old = graph.outputs()[i];
+    if (!is_image(old) || std::ranges::count(graph.inputs(), old) > 0) continue;
+    Value*& port = ports[old];
+    if (port == nullptr) {
+      port = add_transpose(builder, old, kToChannelsLast);
+      port->name = std::exchange(old->name, graph.fresh_name(old->name + "/nchw"));
+    }
+    graph.set_use({nullptr, i}, port);
+  }
+  settle_layout(model);
 }
 
 }  // namespace oned
