@@ -114,6 +114,7 @@ class JobRunner::Job {
   void send_outputs(const fs::path& outputs) {
     for (const Option& option : find_command(step_.command())->options) {
       const fs::path output = outputs / option.name;
+      if (!option.required && !exists(symlink_status(output))) continue;
       if (option.kind == OptionKind::kOutputFile) send_artifact(option, output, "");
       if (option.kind != OptionKind::kOutputFolder) continue;
       // Listed first, because sending a file moves it.

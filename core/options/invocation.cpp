@@ -28,9 +28,9 @@ struct Stage {
 
 /// ONE's order, which holds whatever the file's is. Export, inspect and check are our own.
 constexpr Stage kStages[] = {
-    {"one-import-tf"},
+    {"one-import-tf", "import-tf"},
     {"one-import-tflite", "import-tflite"},
-    {"one-import-bcq"},
+    {"one-import-bcq", "import-bcq"},
     {"one-import-onnx", "import-onnx"},
     {"one-import-pytorch"},
     {"one-resize", "resize"},
@@ -63,6 +63,19 @@ std::vector<const Option*> missing_options(const Command& command, const Argumen
     if (option.required && !arguments.has(option.name)) missing.push_back(&option);
   }
   return missing;
+}
+
+/// As in ONE, --save_intermediate leaves `<output stem>.tflite` beside the output.
+Invocation make_invocation(const Command& command, Arguments arguments) {
+  const Option* file = command.find_option("intermediate_path");
+  if (file != nullptr && arguments.has(file->name)) {
+    arguments.switch_on(*command.find_option("save_intermediate"));
+  } else if (file != nullptr && arguments.has("save_intermediate")) {
+    std::filesystem::path path = arguments.one("output_path");
+    arguments.set(*file, path.extension() == ".tflite" ? path += ".tflite"
+                                                       : path.replace_extension(".tflite"));
+  }
+  return {&command, std::move(arguments)};
 }
 
 /// The option that a key of the command's section sets, or null.
@@ -112,7 +125,7 @@ class CfgReader {
       faults_.add(ErrorKind::kUsage, section->line,
                   concat("[", section->name, "] needs ", option->name));
     }
-    steps_.push_back({&command, std::move(given)});
+    steps_.push_back(make_invocation(command, std::move(given)));
   }
 
   void add_enabled_steps() {
@@ -266,7 +279,7 @@ Agenda make_agenda(const Command& command, const Arguments& arguments) {
   if (!missing.empty()) {
     fail_as(ErrorKind::kUsage, "the following arguments are required: ", join(missing));
   }
-  return {.steps = {{&command, arguments}}};
+  return {.steps = {make_invocation(command, arguments)}};
 }
 
 std::filesystem::path user_path(const std::string& written) {

@@ -4,6 +4,7 @@
 
 #include "core/formats/circle.h"
 #include "core/ir/inference.h"
+#include "core/passes/tflite_lowering.h"
 #include "core/pipeline/step_files.h"
 
 namespace oned {
@@ -24,12 +25,20 @@ void warn_of_unrunnable(const Model& model, Reporter& reporter) {
   }
 }
 
+/// What TFLite lacks stays in the file, as it would in ONE's.
+void save_intermediate(Model model, const Step& step, Reporter& reporter) {
+  for (const std::string& obstacle : lower_for_tflite(model))
+    reporter.warn("LiteRT cannot run the intermediate file: " + obstacle);
+  write_tflite(model, step.outputs / "intermediate_path");
+}
+
 }  // namespace
 
 void run_import(const Step& step, const Backends&, Reporter& reporter) {
   const Model model = load_with_settings(input_file(step, "input_path"), reporter, step).model;
   warn_of_unrunnable(model, reporter);
   save_model(model, step);
+  if (step.options.has("save_intermediate")) save_intermediate(model.clone(), step, reporter);
 }
 
 void run_import_tflite(const Step& step, const Backends& backends, Reporter& reporter) {

@@ -86,7 +86,7 @@ TEST(Flags, MistakesAreBadUsageAndNameTheirCause) {
       {{"inspect"}, "required: MODEL"},
       {{}, "give a command"},
       {{"codegen"}, "`onecc codegen` is not supported yet"},
-      {{"import", "tf"}, "`onecc import tf` is not supported yet"},
+      {{"import", "pytorch"}, "`onecc import pytorch` is not supported yet"},
       {{"-W", "flow.json"}, "(workflow) is not supported yet"},
       {{"optimize", "-O1"}, "-O1 (optimization_group) is not supported yet"},
       {{"optimize", "--fuse_instnorm"}, "the pass --fuse_instnorm is not supported yet"},
