@@ -48,6 +48,7 @@ std::optional<Claim> claim_pool(const Request& request);
 std::optional<Claim> claim_rearrangement(const Request& request);
 std::optional<Claim> claim_reduction(const Request& request);
 std::optional<Claim> claim_residual(const Request& request);
+std::optional<Claim> claim_rope(const Request& request);
 std::optional<Claim> claim_row_norm(const Request& request);
 std::optional<Claim> claim_softmax(const Request& request);
 std::optional<Claim> claim_split(const Request& request);

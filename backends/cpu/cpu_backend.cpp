@@ -53,6 +53,7 @@ const std::vector<Family>& families() {
       {claim_log_softmax, {"LOG_SOFTMAX"}, kFloat32Only},
       {claim_instance_norm, {"INSTANCE_NORM"}, kFloat32Only, true},
       {claim_row_norm, {"L2_NORMALIZATION", "RMS_NORM"}, kFloat32Only, true},
+      {claim_rope, {"ROPE"}, kFloat32Only},
       {claim_bilinear, {"RESIZE_BILINEAR"}},
       {claim_nearest, {"RESIZE_NEAREST_NEIGHBOR"}, kAnyType},
       {claim_concatenation, {"CONCATENATION", "PACK"}, kAnyType},

@@ -22,6 +22,7 @@
 #include "core/ops/filling.h"
 #include "core/ops/fully_connected.h"
 #include "core/ops/indexing.h"
+#include "core/ops/legacy_customs.h"
 #include "core/ops/lookup.h"
 #include "core/ops/lstm.h"
 #include "core/ops/movement.h"
@@ -81,6 +82,8 @@ static constexpr const OpDef* kAll[] = {
     &Cos::def,
     &Cumsum::def,
     &CustomBroadcastTo::def,
+    &CustomMatMul::def,
+    &CustomSplitV::def,
     &Densify::def,
     &DepthToSpace::def,
     &DepthwiseConv2D::def,
@@ -138,6 +141,7 @@ static constexpr const OpDef* kAll[] = {
     &MatrixSetDiag::def,
     &Maximum::def,
     &MaxPool2D::def,
+    &MaxPoolWithArgmax::def,
     &MaxPoolingWithArgmax2D::def,
     &MaxUnpooling2D::def,
     &Mean::def,

@@ -56,5 +56,13 @@ TEST_F(Normalizations, OfRowsAndOfChannels) {
   }
 }
 
+TEST_F(Normalizations, RopeBroadcastsItsTables) {
+  for (const char* mode : {"GPT_NEOX", "GPT_J"}) {
+    for (const char* tables : {"random f32[24], random f32[5, 24]", "random f32[2, 1, 5, 24], x"}) {
+      check(concat("input x: f32[2, 3, 5, 24] output ROPE(x, ", tables, ") {mode: ", mode, "}"));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace oned
