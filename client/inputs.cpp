@@ -4,6 +4,7 @@
 
 #include "core/base/digest.h"
 #include "core/base/file_chunks.h"
+#include "core/options/connections.h"
 #include "core/options/sample_list.h"
 #include "core/outline/external_files.h"
 #include "proto/oned/v1/protocol.h"
@@ -21,14 +22,14 @@ bool lies_in(const fs::path& folder, const fs::path& file) {
 class InputCollector {
  public:
   explicit InputCollector(const Invocation& invocation)
-      : settings_(invocation.arguments.settings(*invocation.command)) {
+      : invocation_(invocation), settings_(invocation.arguments.settings(*invocation.command)) {
     v1::Step& step = *submission_.request.mutable_step();
     step.set_command(std::string(invocation.command->name));
     step.mutable_options()->insert(settings_.all().begin(), settings_.all().end());
   }
 
   void add(const Option& option, const std::string& written) {
-    const fs::path path = user_path(written);
+    const fs::path path = invocation_.input_path(written);
     if (option.kind == OptionKind::kInputTensors) return add_tensor(option, written);
     if (option.kind == OptionKind::kInputSamples) return add_samples(option, path);
     if (option.kind == OptionKind::kInputModel) {
@@ -37,6 +38,7 @@ class InputCollector {
       if (is_saved_model(folder)) return add_saved_model(option, folder);
       if (is_folder(path)) return add_package(option, path);
     }
+    if (Connections::are_in(path.native())) return add_parts(option, path);
     add_model(option, path);
   }
 
@@ -127,6 +129,17 @@ class InputCollector {
     }
   }
 
+  void add_parts(const Option& option, const fs::path& path) {
+    std::set<std::string> files;
+    for (const auto& part : Connections::read(map_file(path).text(), path).parts)
+      files.insert(part.file);
+    v1::Input& input = add_input(option, path);
+    input.set_file(hash(path));
+    for (const std::string& file : files) {
+      add_to_tree(*input.mutable_beside(), path.parent_path(), path.parent_path() / file);
+    }
+  }
+
   /// With the files that it refers to.
   void add_model(const Option& option, const fs::path& path) {
     const Bytes model = map_file(path);
@@ -177,6 +190,7 @@ class InputCollector {
     return digest;
   }
 
+  const Invocation& invocation_;
   const Options settings_;
   Submission submission_;
 };

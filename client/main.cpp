@@ -7,6 +7,7 @@
 #include "core/base/error.h"
 #include "core/base/version.h"
 #include "core/options/help.h"
+#include "core/options/pass_names.h"
 
 namespace oned {
 namespace {
@@ -14,6 +15,7 @@ namespace {
 void run(const Command& command, const Arguments& arguments) {
   if (arguments.has("help")) return print_result(help_text(command));
   if (arguments.has("version")) return print_result(concat("onecc version ", version(), "\n"));
+  if (arguments.has("list")) return print_result(pass_table());
 
   const bool verbose = arguments.has("verbose");
   Console console(verbose);

@@ -85,19 +85,20 @@ Outputs::Output::Output(const Option& option, const fs::path& target)
 
 Outputs::Outputs(const Invocation& invocation) {
   for (const Option& option : invocation.command->options) {
-    if (!option.is_output() || !invocation.arguments.has(option.name)) continue;
-    const std::string written = invocation.arguments.one(option.name);
+    const std::string written = option.is_output() ? invocation.output_path(option) : "";
+    if (written.empty()) continue;
     if (option.kind == OptionKind::kOutputFile && written.ends_with('/')) {
       fail_to_write(written, option.spelling() + " names a file, not a folder");
     }
     outputs_.emplace_back(option, resolve(user_path(written)));
   }
+  const std::string beside = invocation.arguments.one(invocation.command->log_beside);
+  if (!beside.empty()) log_path_ = resolve(user_path(beside)).string() + ".log";
 }
 
 fs::path Outputs::prepare_log_path() const {
-  const fs::path& target = outputs_.front().target;
-  create_directories(target.parent_path());
-  return target.string() + ".log";
+  create_directories(log_path_.parent_path());
+  return log_path_;
 }
 
 void Outputs::begin_artifact(const std::string& option, const std::string& path, uint64_t size) {
@@ -128,11 +129,16 @@ void Outputs::append(std::string_view data) {
   }
 }
 
-void Outputs::commit() {
+std::vector<fs::path> Outputs::commit(Which which) {
   finish_artifact();
   const auto lock = defer_interrupts();
   std::vector<Move> moves;
+  std::vector<fs::path> clues;
   for (const Output& output : outputs_) {
+    if (output.option.is_for_debugging ? !exists(output.staging.path()) : which != Which::kAll) {
+      continue;
+    }
+    if (output.option.is_for_debugging) clues.push_back(output.target);
     if (output.option.kind == OptionKind::kOutputFolder) create_directory(output.staging.path());
     if (!exists(output.staging.path())) fail_protocol("no " + output.target.string());
     plan_merge(output.staging.path(), output.target, moves);
@@ -143,6 +149,7 @@ void Outputs::commit() {
       fail_with_errno("cannot write " + move.to.string());
     }
   }
+  return clues;
 }
 
 void Outputs::finish_artifact() {

@@ -25,8 +25,10 @@ class Outputs {
   void begin_artifact(const std::string& option, const std::string& path, uint64_t size);
   void append(std::string_view data);
 
-  /// A folder is merged into the one that is there: files that the job did not make stay.
-  void commit();
+  enum class Which { kAll, kOnlyForDebugging };
+  /// A folder is merged into the one that is there: files that the job did not make stay. Returns
+  /// the folders for debugging that got anything.
+  std::vector<std::filesystem::path> commit(Which which = Which::kAll);
 
  private:
   struct Output {
@@ -41,6 +43,7 @@ class Outputs {
   void finish_artifact();
 
   std::list<Output> outputs_;
+  std::filesystem::path log_path_;
   /// The artifact that is arriving.
   Descriptor file_;
   std::filesystem::path file_target_;

@@ -47,7 +47,7 @@ class StepRun {
  public:
   StepRun(const Invocation& invocation, bool verbose)
       : invocation_(invocation), console_(verbose), outputs_(invocation) {
-    if (invocation.command->writes_log) console_.keep_log(outputs_.prepare_log_path());
+    if (!invocation.command->log_beside.empty()) console_.keep_log(outputs_.prepare_log_path());
   }
 
   void run(const DaemonLocator& locator) {
@@ -70,9 +70,14 @@ class StepRun {
     daemon.upload(submission.blobs, console_);
     const v1::Outcome outcome =
         daemon.run(submission.request, [this](const v1::JobEvent& event) { handle(event); });
-    if (outcome.exit_status() != 0)
-      fail_as(to_error_kind(outcome.exit_status()), outcome.message());
-    outputs_.commit();
+    const ErrorKind status = to_error_kind(outcome.exit_status());
+    const bool failed = outcome.exit_status() != 0;
+    if (failed && status != ErrorKind::kCheckFailed) fail_as(status, outcome.message());
+    using enum Outputs::Which;
+    for (const std::filesystem::path& folder : outputs_.commit(failed ? kOnlyForDebugging : kAll)) {
+      console_.log(Severity::kInfo, "the debug folder is " + folder.string());
+    }
+    if (failed) fail_as(status, outcome.message());
   }
 
   void handle(const v1::JobEvent& event) {

@@ -67,7 +67,7 @@ class JobRunner::Job {
       v1::Outcome outcome = supervise(*worker, assignment);
       worker->end();
       ticket.reset();  // A slow download must not hold up other jobs.
-      if (outcome.exit_status() == 0) send_outputs(assignment.outputs());
+      send_outputs(assignment.outputs(), outcome.exit_status());
       return outcome;
     } catch (const std::exception& error) {
       log(Severity::kWarning, "job ", id_, ": ", error.what());
@@ -111,8 +111,10 @@ class JobRunner::Job {
     return failure(obituary.kind(), obituary.what());
   }
 
-  void send_outputs(const fs::path& outputs) {
+  void send_outputs(const fs::path& outputs, int exit_status) {
+    const bool failed_a_check = exit_status == static_cast<int>(ErrorKind::kCheckFailed);
     for (const Option& option : find_command(step_.command())->options) {
+      if (exit_status != 0 && !(failed_a_check && option.is_for_debugging)) continue;
       const fs::path output = outputs / option.name;
       if (!option.required && !exists(symlink_status(output))) continue;
       if (option.kind == OptionKind::kOutputFile) send_artifact(option, output, "");

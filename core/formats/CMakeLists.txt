@@ -2,7 +2,7 @@ find_package(nlohmann_json CONFIG REQUIRED GLOBAL)
 find_package(LibArchive REQUIRED GLOBAL)
 oned_library(oned_formats
   SOURCES circle_reader.cpp circle_writer.cpp custom_options.cpp dimension_symbols.cpp
-          model_format.cpp nnpackage.cpp npy.cpp options_table.cpp package_linker.cpp payloads.cpp
+          model_format.cpp nnpackage.cpp npy.cpp options_table.cpp origins.cpp package_linker.cpp payloads.cpp
           string_buffer.cpp tensor_table.cpp zip.cpp
   USES oned_ops
   PRIVATE oned_model_schemas LibArchive::LibArchive nlohmann_json::nlohmann_json)

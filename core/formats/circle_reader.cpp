@@ -4,6 +4,7 @@
 #include "core/formats/custom_options.h"
 #include "core/formats/dimension_symbols.h"
 #include "core/formats/options_table.h"
+#include "core/formats/origins.h"
 #include "core/formats/payloads.h"
 #include "core/formats/string_buffer.h"
 #include "core/formats/tensor_table.h"
@@ -292,6 +293,7 @@ Model read_model(const Bytes& file) {
     model.graphs.push_back(
         in_subgraph(i, [&] { return GraphReader(shared, i, std::move(tensors[i])).read(); }));
   }
+  restore_origins(model);
   verify_calls(model);
   widen_across_calls(model);
   for (const circle::SignatureDef* table : flat::tables(shared.root.signature_defs())) {

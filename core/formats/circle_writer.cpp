@@ -5,6 +5,7 @@
 #include "core/formats/custom_options.h"
 #include "core/formats/dimension_symbols.h"
 #include "core/formats/options_table.h"
+#include "core/formats/origins.h"
 #include "core/formats/payloads.h"
 #include "core/formats/string_buffer.h"
 #include "core/formats/tensor_table.h"
@@ -48,7 +49,9 @@ class CircleWriter {
     Offsets<circle::Metadata> metadata;
     std::vector<int32_t> nameless_metadata;
     for (const Metadata& entry : model.metadata) {
-      if (!entry.name.empty()) metadata.push_back(write_metadata(entry.name, entry.data));
+      if (entry.name.empty()) continue;
+      const Bytes data = entry.name == kOperatorTable ? encode_origins(model.main()) : entry.data;
+      metadata.push_back(write_metadata(entry.name, data));
     }
     for (const Metadata& entry : model.metadata) {
       if (entry.name.empty()) nameless_metadata.push_back(add_buffer(entry.data));

@@ -4,7 +4,6 @@
 
 #include "core/base/file.h"
 #include "core/base/lines.h"
-#include "core/formats/model_format.h"
 #include "core/formats/zip.h"
 
 namespace oned {
@@ -136,14 +135,33 @@ Package read_manifest(const FileSource& file_at) {
   return package;
 }
 
-std::string manifest_text(const fs::path& file_name, ModelFormat format) {
+Json spelled(std::span<const PackagePort> ports) {
+  Json list = Json::array();
+  for (const PackagePort& port : ports) list.push_back(concat(port));
+  return list;
+}
+
+std::string manifest_text(const Package& package, ModelFormat format) {
+  const bool is_wired = package.models.size() > 1;
   // The version, and the one empty name under "configs", are what ONE's packer writes.
-  const Json manifest = {{"major-version", "1"},
-                         {"minor-version", "2"},
-                         {"patch-version", "0"},
-                         {"configs", Json::array({""})},
-                         {"models", Json::array({file_name.string()})},
-                         {"model-types", Json::array({format_name(format)})}};
+  Json manifest = {{"major-version", "1"},
+                   {"minor-version", is_wired ? "3" : "2"},
+                   {"patch-version", "0"},
+                   {"configs", Json::array({""})}};
+  for (const Package::File& model : package.models) {
+    manifest["models"].push_back(model.name);
+    manifest["model-types"].push_back(format_name(format));
+  }
+  if (is_wired) {
+    manifest["pkg-inputs"] = spelled(package.inputs);
+    manifest["pkg-outputs"] = spelled(package.outputs);
+    std::map<PackagePort, std::vector<PackagePort>> readers;
+    for (const Package::Edge& edge : package.edges) readers[edge.from].push_back(edge.to);
+    manifest["model-connect"] = Json::array();
+    for (const auto& [from, to] : readers) {
+      manifest["model-connect"].push_back({{"from", concat(from)}, {"to", spelled(to)}});
+    }
+  }
   try {
     return manifest.dump(2) + '\n';
   } catch (const Json::exception& error) {
@@ -183,18 +201,22 @@ std::ostream& operator<<(std::ostream& out, const PackagePort& port) {
   return out << port.model << ":0:" << port.index;
 }
 
+void write_manifest(const fs::path& folder, const Package& package, ModelFormat format) {
+  const std::string manifest = manifest_text(package, format);
+  std::error_code error;
+  fs::create_directories((folder / kManifest).parent_path(), error);
+  require(!error, "cannot create ", folder.string(), ": ", error.message());
+  write_file(folder / kManifest, manifest);
+}
+
 fs::path write_package(const fs::path& parent, const fs::path& file_name, const Bytes& model) {
   assert(file_name == file_name.filename());
   const fs::path stem = file_name.stem();
   require(file_name.extension().string().size() > 1 && stem != "." && stem != "..",
           "the model's file needs a name with an extension, such as net.circle");
-  const std::string manifest = manifest_text(file_name, model_format(model));
   fs::path folder = parent / stem;
-  std::error_code error;
-  fs::create_directories((folder / kManifest).parent_path(), error);
-  require(!error, "cannot create ", folder.string(), ": ", error.message());
+  write_manifest(folder, {.models = {{file_name}}}, model_format(model));
   write_file(folder / file_name, model.span());
-  write_file(folder / kManifest, manifest);
   return folder;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/base/bytes.h"
+#include "core/formats/model_format.h"
 
 namespace oned {
 
@@ -44,6 +45,10 @@ struct Package {
 Package read_package(const std::filesystem::path& folder);
 /// The package lies at the top of the archive, or in one folder there.
 Package read_zipped_package(const Bytes& archive);
+
+/// Creates `folder` with a MANIFEST that has the names and the wiring of the package's models.
+void write_manifest(const std::filesystem::path& folder, const Package& package,
+                    ModelFormat format);
 
 /// Creates `parent`/<stem of `file_name`>, with the circle or TFLite file `model` under that name
 /// and a MANIFEST. Returns that folder.

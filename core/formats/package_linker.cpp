@@ -17,9 +17,9 @@ class Linker {
  public:
   explicit Linker(const Package& package) : package_(package) { linked_.graphs.emplace_back(); }
 
-  Model link() && {
-    for (const Package::File& file : package_.models) {
-      with_context(file.name, [&] { add(read_model(file.bytes)); });
+  Model link(std::vector<Model> models) && {
+    for (size_t i = 0; i < models.size(); ++i) {
+      with_context(package_.models[i].name, [&] { add(std::move(models[i])); });
     }
     for (const PackagePort& port : package_.inputs) linked_.main().add_input(take_input(port));
     for (const Package::Edge& edge : package_.edges) {
@@ -142,9 +142,17 @@ class Linker {
 
 }  // namespace
 
+Model link_models(const Package& wiring, std::vector<Model> models) {
+  return Linker(wiring).link(std::move(models));
+}
+
 Model link_package(const Package& package) {
-  if (package.models.size() > 1) return Linker(package).link();
-  return with_context(package.models[0].name, [&] { return read_model(package.models[0].bytes); });
+  std::vector<Model> models;
+  models.reserve(package.models.size());
+  for (const Package::File& file : package.models) {
+    models.push_back(with_context(file.name, [&] { return read_model(file.bytes); }));
+  }
+  return models.size() > 1 ? link_models(package, std::move(models)) : std::move(models[0]);
 }
 
 }  // namespace oned

@@ -9,4 +9,7 @@ namespace oned {
 /// of an edge differ in type or scale. Each keeps its variables and tables to itself.
 Model link_package(const Package& package);
 
+/// The same for models that are in memory, one for each that `wiring` names.
+Model link_models(const Package& wiring, std::vector<Model> models);
+
 }  // namespace oned

@@ -30,32 +30,85 @@ Option signature() {
                 "take this signature in place of the main subgraph");
 }
 
+Option optimization_group() {
+  return valued(kTexts, "optimization_group", 'O', "NAME",
+                "add the passes of the group O<NAME>, such as -O1");
+}
+
+Option profile_data() {
+  return toggle("generate_profile_data", "record which source operators each one stems from", 'p');
+}
+
+Option tolerance(std::string_view help) { return number(kReal, "tolerance", 0, 1e9, help); }
+
 Command onecc() {
-  Command command = {
-      .typed = "onecc",
-      .summary = "compile and run neural networks on the oned daemon",
-      .options = {unbuilt(kText, "optimization_group", 'O'), unbuilt(kText, "workflow", 'W'),
-                  unbuilt(kText, "backend", 'b'), unbuilt(kText, "target", 'T')},
-      .controls = client_controls()};
+  Command command = {.typed = "onecc",
+                     .summary = "compile and run neural networks on the oned daemon",
+                     .options = {unbuilt(kText, "workflow", 'W'), unbuilt(kText, "backend", 'b'),
+                                 unbuilt(kText, "target", 'T')},
+                     .controls = client_controls()};
   command.controls.push_back(
       valued(kText, "config", 'C', "FILE", "run the steps that this cfg file switches on"));
+  command.controls.push_back(optimization_group());
   return command;
 }
 
 Command optimize() {
+  Option debug_dir = valued(kOutputFolder, "debug_dir", '\0', "DIR",
+                            "gets dumps and reproducers; by default <output_path>.debug");
+  debug_dir.is_for_debugging = true;
   std::vector<Option> options = {
       input_path("the circle model to optimize"),
       output_path(),
       toggle("auto", "all passes that keep the values and make the model faster or smaller"),
-      unbuilt(kSwitch, "generate_profile_data", 'p'),
-      unbuilt(kText, "change_outputs"),
-      unbuilt(kSwitch, "O1"),
-      unbuilt(kText, "optimization_group", 'O'),
-      unbuilt(kSwitch, "verify"),
+      toggle("O1", "the few passes that ONE's manual lists under this name; -O1 has more"),
+      valued(kPasses, "skip", '\0', "PASSES", "leave these out, whatever chooses them"),
+      valued(kText, "change_outputs", '\0', "NAMES", "a tensor to take the place of each output"),
+      profile_data(),
+      toggle("verify", "run the model before and after, and name a pass that breaks it"),
+      valued(kInputTensors, "verify_input", '\0', "[NAME=]FILE",
+             "verify on these .npy files, one for each input, in place of seeded data"),
+      tolerance("what --verify allows, as a share of an output's magnitude; by default 0.0001"),
+      valued(kPasses, "explain", '\0', "PASSES", "print why each near match was declined"),
+      valued(kPasses, "dump_after", '\0', "PASSES", "save the graph after a pass's last rewrite"),
+      with_default("",
+                   choice("dump_format", '\0', "of that graph; by default text", {"text", "dot"})),
+      debug_dir,
   };
   for (const PassName& pass : pass_names()) options.push_back(toggle(pass.name, pass.summary));
-  return step("optimize", "onecc optimize", "rewrite a circle model with the chosen passes",
-              std::move(options));
+  Command command = step("optimize", "onecc optimize",
+                         "rewrite a circle model with the chosen passes", std::move(options));
+  command.controls.push_back(optimization_group());
+  command.controls.push_back(toggle("list", "describe every pass"));
+  return command;
+}
+
+Command compare() {
+  Option other = valued(kInputModel, "other", '\0', "OTHER", "the model to hold against MODEL");
+  other.positional = true;
+  return step(
+      "compare", "onecc compare",
+      "run two models, or one on two backends, and show where they part",
+      {model(), other,
+       with_default("auto", valued(kText, "backends", 'b', "A[,B]", "for both, or one for each")),
+       valued(kInputTensors, "input", '\0', "[NAME=]FILE",
+              "once for each input of MODEL; seeded data if left out"),
+       tolerance("fail if an output is off by more than this share of its magnitude"),
+       toggle("json", "print JSON")});
+}
+
+Command partition() {
+  Command command = step(
+      "partition", "onecc partition", "cut a model into parts for several backends",
+      {required(valued(kInputFile, "input_file", '\0', "FILE", "the circle model, in --work_path")),
+       required(valued(kInputFile, "part_file", '\0', "FILE", "the .part file, in --work_path")),
+       valued(kOutputFolder, "work_path", '\0', "DIR",
+              "gets the parts; by default the current folder"),
+       valued(kText, "backends", '\0', "A,B", "in place of the .part file's"),
+       valued(kText, "default", '\0', "NAME",
+              "the backend for other operators, in place of the file's")});
+  command.log_beside = "part_file";
+  return command;
 }
 
 Command quantize() {
@@ -80,7 +133,7 @@ Command quantize() {
       valued(kText, "output_type", '\0', "TYPES", "likewise for the outputs"),
       toggle("TF-style_maxpool", "give a max pool's output the parameters of its input"),
       toggle("save_min_max", "keep the calibrated ranges in the model"),
-      unbuilt(kSwitch, "generate_profile_data", 'p'),
+      profile_data(),
   };
   for (const std::string_view name :
        {"save_intermediate", "evaluate_result", "print_mae", "print_mape", "print_mpeir",
@@ -101,7 +154,7 @@ Command quantize() {
 
 Command pack() {
   return step("pack", "onecc pack", "make an nnpackage of a model",
-              {input_path("the circle or TFLite model"),
+              {input_path("the circle or TFLite model, or the .conn.json of a partitioned one"),
                required(valued(kOutputFolder, "output_path", 'o', "DIR",
                                "gets the package, in a folder named after the model"))});
 }
@@ -153,7 +206,9 @@ std::vector<Command> make_commands() {
       optimize(),
       quantize(),
       pack(),
+      partition(),
       infer(),
+      compare(),
       profile(),
       step(
           "inspect", "onecc inspect", "show a model's inputs, outputs, operators and sizes",
@@ -172,7 +227,6 @@ std::vector<Command> make_commands() {
        {},
        client_controls()},
       unbuilt_command("codegen", "onecc codegen"),
-      unbuilt_command("partition", "onecc partition"),
       unbuilt_command("init", "onecc init"),
       unbuilt_command("create-quant-dataset", "onecc create-quant-dataset"),
   };

@@ -12,6 +12,8 @@ enum class OptionKind {
   kText,
   kInteger,
   kReal,
+  /// Names of passes, with commas.
+  kPasses,
   /// Text that may be given several times.
   kTexts,
   kInputFile,
@@ -46,6 +48,8 @@ struct Option {
   double high = 0;
   /// False for what ONE has and we lack, so that using it is an error that says so.
   bool built = true;
+  /// For an output folder of clues, which a step fills only if it has any, and even if it fails.
+  bool is_for_debugging = false;
 
   bool is_input() const;
   bool is_output() const;
@@ -66,8 +70,8 @@ struct Command {
   std::vector<Option> controls;
   /// Whether it runs as a job on the daemon.
   bool is_step = false;
-  /// Whether it keeps a log at `<output_path>.log`.
-  bool writes_log = false;
+  /// The option whose path, with ".log" added, is where it keeps a log. Empty for none.
+  std::string_view log_beside;
   bool built = true;
 
   /// Searches `options`. Returns null if there is none of that name.

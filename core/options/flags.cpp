@@ -65,9 +65,6 @@ class FlagParser {
       }
       if (option->built) built.push_back(option->name);
     }
-    if (is_unbuilt_pass(*command_, name)) {
-      fail_as(ErrorKind::kUsage, not_built(concat("the pass --", name)));
-    }
     if (extensions.empty() || name.empty()) {
       fail_as(ErrorKind::kUsage, "unknown option --", name, did_you_mean(name, built, "--"));
     }

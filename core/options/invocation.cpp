@@ -9,6 +9,8 @@
 
 #include "core/base/file.h"
 #include "core/options/cfg_syntax.h"
+#include "core/options/optimization_groups.h"
+#include "core/options/pass_names.h"
 #include "core/options/spelling.h"
 #include "core/options/validation.h"
 
@@ -26,7 +28,7 @@ struct Stage {
   std::string_view command;
 };
 
-/// ONE's order, which holds whatever the file's is. Export, inspect and check are our own.
+/// ONE's order, which holds whatever the file's is. Export, compare, inspect and check are ours.
 constexpr Stage kStages[] = {
     {"one-import-tf", "import-tf"},
     {"one-import-tflite", "import-tflite"},
@@ -40,8 +42,9 @@ constexpr Stage kStages[] = {
     {"one-pack", "pack"},
     {"one-codegen"},
     {"one-profile", "profile"},
-    {"one-partition"},
+    {"one-partition", "partition"},
     {"one-infer", "infer"},
+    {"one-compare", "compare"},
     {"one-inspect", "inspect"},
     {"one-check", "check"},
 };
@@ -98,28 +101,47 @@ Bytes read_cfg(const std::filesystem::path& path) {
   }
 }
 
+/// Adds what the groups say, but for options that are given or `switched_off`.
+void add_groups(const std::vector<std::string>& names, const std::set<std::string>& switched_off,
+                Arguments& arguments);
+
 /// Gives a cfg file's sections their meaning.
 class CfgReader {
  public:
-  explicit CfgReader(const std::filesystem::path& path)
-      : faults_(path.string()), file_(read_cfg(path).text(), faults_) {}
+  /// `groups` are those of the command line.
+  explicit CfgReader(const std::filesystem::path& path, std::vector<std::string> groups = {})
+      : faults_(path.string()), file_(read_cfg(path).text(), faults_), groups_(std::move(groups)) {}
+
+  /// The options in a group's file.
+  Arguments read_group(const Command& optimize) && {
+    Arguments members;
+    for (const Section& section : file_.sections()) {
+      if (section.name == optimize.section() || section.name == "DEFAULT") continue;
+      faults_.add(ErrorKind::kBadConfig, section.line,
+                  concat("a group has only [one-optimize], not [", section.name, "]"));
+    }
+    if (const Section* section = file_.find(optimize.section())) {
+      read_section(optimize, *section, members);
+    } else {
+      report_missing_section(optimize.section(), 0);
+    }
+    faults_.throw_if_any();
+    return members;
+  }
 
   /// Adds a step that takes what `given` lacks from a section. `line` is what asked for it.
   void add_step(const Command& command, std::string_view section_name, Arguments given, int line) {
     const Section* section = file_.find(section_name);
     if (section == nullptr) return report_missing_section(section_name, line);
 
-    Arguments from_file;
-    std::set<std::string> faulty_keys;
-    for (const Entry& entry : section->entries) {
-      try {
-        read_option(command, *section, entry, given, from_file);
-      } catch (const Error& error) {
-        faults_.add(error.kind(), entry.line, error.what());
-        faulty_keys.insert(with_underscores(entry.key));
+    const std::set<std::string> faulty_keys = read_section(command, *section, given);
+    if (command.name == "optimize") {
+      std::set<std::string> keys;
+      for (const Entry& entry : section->entries) {
+        if (!entry.raw_value.empty()) keys.insert(with_underscores(entry.key));
       }
+      add_groups(groups_, keys, given);
     }
-    given.fill_from(from_file);
     for (const Option* option : missing_options(command, given)) {
       if (faulty_keys.contains(std::string(option->name))) continue;
       faults_.add(ErrorKind::kUsage, section->line,
@@ -149,6 +171,10 @@ class CfgReader {
       }
     }
     if (enabling_lines.empty()) faults_.warn(0, "no step is switched on");
+    if (!groups_.empty() && !enabling_lines.contains("one-optimize")) {
+      faults_.warn(0,
+                   concat("the group O", groups_[0], " has no effect without one-optimize=True"));
+    }
 
     for (const Stage& stage : kStages) {
       const auto enabled = enabling_lines.find(stage.section);
@@ -168,6 +194,37 @@ class CfgReader {
   }
 
  private:
+  /// Fills in what `given` lacks. Returns the keys that are at fault.
+  std::set<std::string> read_section(const Command& command, const Section& section,
+                                     Arguments& given) {
+    Arguments from_file;
+    std::set<std::string> faulty_keys;
+    for (const Entry& entry : section.entries) {
+      try {
+        read_option(command, section, entry, given, from_file);
+      } catch (const Error& error) {
+        faults_.add(error.kind(), entry.line, error.what());
+        faulty_keys.insert(with_underscores(entry.key));
+      }
+    }
+    given.fill_from(from_file);
+    return faulty_keys;
+  }
+
+  void include_groups(const std::string& words) {
+    std::istringstream list(words);
+    for (std::string word; list >> word;) {
+      try {
+        require(word.size() > 1 && word[0] == 'O', "include takes groups such as O1, not '", word,
+                "'");
+        find_optimization_group(groups_.emplace_back(word.substr(1)));
+      } catch (const Error& error) {
+        groups_.clear();
+        fail_as(ErrorKind::kBadConfig, error.what());
+      }
+    }
+  }
+
   void report_missing_section(std::string_view name, int line) {
     std::string message = concat("there is no [", name, "] section");
     for (const Section& section : file_.sections()) {
@@ -187,8 +244,8 @@ class CfgReader {
       fail_as(ErrorKind::kBadConfig, entry.key, " must be True or False, not '", value, "'");
     }
     if (entry.key == "include") {
-      if (entry.raw_value.empty()) return false;
-      fail_as(ErrorKind::kUsage, not_built(concat("the optimization group ", entry.raw_value)));
+      include_groups(interpolate(section, entry));
+      return false;
     }
     if (!entry.inherited && !file_.is_variable(entry.key)) {
       faults_.warn(entry.line, unknown_key(section, entry, stages));
@@ -211,10 +268,6 @@ class CfgReader {
   }
 
   void read_unknown_key(const Command& command, const Section& section, const Entry& entry) {
-    if (is_unbuilt_pass(command, entry.key)) {
-      if (!is_on(section, entry)) return;
-      fail_as(ErrorKind::kUsage, not_built(concat("the pass ", entry.key)));
-    }
     if (file_.is_variable(entry.key)) return;
     std::vector<std::string_view> known;
     for (const Option& option : command.options) {
@@ -253,14 +306,36 @@ class CfgReader {
 
   Faults faults_;
   CfgFile file_;
+  std::vector<std::string> groups_;
   std::vector<Invocation> steps_;
 };
+
+void add_groups(const std::vector<std::string>& names, const std::set<std::string>& switched_off,
+                Arguments& arguments) {
+  const Command& optimize = *find_command("optimize");
+  for (const std::string& name : names) {
+    Arguments members;
+    if (const auto file = find_optimization_group(name)) {
+      members = CfgReader(*file).read_group(optimize);
+    } else {
+      for (const PassName& pass : pass_names()) {
+        if ((pass.groups & kInO1) != 0) members.switch_on(*optimize.find_option(pass.name));
+      }
+    }
+    for (const Option& option : optimize.options) {
+      if (arguments.has(option.name) || switched_off.contains(std::string(option.name))) continue;
+      for (const std::string& value : members.all(option.name)) arguments.set(option, value);
+    }
+  }
+}
 
 }  // namespace
 
 Agenda make_agenda(const Command& command, const Arguments& arguments) {
+  const std::vector<std::string> groups = arguments.all("optimization_group");
+  for (const std::string& group : groups) find_optimization_group(group);
   if (arguments.has("config")) {
-    CfgReader reader(user_path(arguments.one("config")));
+    CfgReader reader(user_path(arguments.one("config")), groups);
     if (command.is_step) {
       const std::string section = arguments.one("section");
       reader.add_step(command, section.empty() ? command.section() : section, arguments, 0);
@@ -279,7 +354,22 @@ Agenda make_agenda(const Command& command, const Arguments& arguments) {
   if (!missing.empty()) {
     fail_as(ErrorKind::kUsage, "the following arguments are required: ", join(missing));
   }
-  return {.steps = {make_invocation(command, arguments)}};
+  Arguments complete = arguments;
+  add_groups(groups, {}, complete);
+  return {.steps = {make_invocation(command, std::move(complete))}};
+}
+
+std::filesystem::path Invocation::input_path(const std::string& written) const {
+  const bool is_relative = !written.starts_with('/') && !written.starts_with("~/");
+  return user_path(is_relative && arguments.has("work_path")
+                       ? concat(arguments.one("work_path"), '/', written)
+                       : written);
+}
+
+std::string Invocation::output_path(const Option& option) const {
+  if (arguments.has(option.name)) return arguments.one(option.name);
+  if (option.is_for_debugging) return arguments.one("output_path") + ".debug";
+  return option.name == "work_path" ? "." : "";
 }
 
 std::filesystem::path user_path(const std::string& written) {

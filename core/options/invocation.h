@@ -13,6 +13,11 @@ namespace oned {
 struct Invocation {
   const Command* command = nullptr;
   Arguments arguments;
+
+  /// The absolute form of an input's path, which starts at --work_path if the command has that.
+  std::filesystem::path input_path(const std::string& written) const;
+  /// As written, or the default place. Empty if the step is not to write it.
+  std::string output_path(const Option& option) const;
 };
 
 struct Agenda {

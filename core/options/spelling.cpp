@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/base/lines.h"
 #include "core/base/text.h"
 
 namespace oned {
@@ -40,6 +41,15 @@ std::string lower_case(std::string_view text) {
   std::string result(text);
   for (char& letter : result) letter = std::tolower(static_cast<unsigned char>(letter));
   return result;
+}
+
+std::vector<std::string> comma_list(std::string_view text) {
+  std::vector<std::string> words;
+  std::istringstream list{std::string(text)};
+  for (std::string word; std::getline(list, word, ',');) {
+    if (!trim(word).empty()) words.emplace_back(trim(word));
+  }
+  return words;
 }
 
 std::string did_you_mean(std::string_view typed, const std::vector<std::string_view>& known,

@@ -71,7 +71,7 @@ Command step(std::string_view name, std::string_view typed, std::string_view sum
   command.controls.push_back(
       valued(kText, "section", 'S', "NAME", "the section of it to read, if not the command's own"));
   command.is_step = true;
-  command.writes_log = command.find_option("output_path") != nullptr;
+  if (command.find_option("output_path") != nullptr) command.log_beside = "output_path";
   return command;
 }
 

@@ -36,6 +36,7 @@ void check_value(const Option& option, const std::string& value) {
     fail_as(ErrorKind::kUsage, option.spelling(), " takes one of ", join(option.choices), ", not '",
             value, "'", did_you_mean(value, option.choices));
   }
+  if (option.kind == OptionKind::kPasses) find_passes(value);
   if (option.kind == OptionKind::kInteger || option.kind == OptionKind::kReal) {
     check_number(option, value);
   }
@@ -55,10 +56,6 @@ Options complete_options(const Command& command, Options options) {
     }
   }
   return options;
-}
-
-bool is_unbuilt_pass(const Command& command, std::string_view name) {
-  return command.name == "optimize" && is_missing_one_pass(with_underscores(name));
 }
 
 }  // namespace oned

@@ -14,7 +14,4 @@ void check_value(const Option& option, const std::string& value);
 /// Checks a step's options, which hold no paths, and fills in the defaults. Fails as bad usage.
 Options complete_options(const Command& command, Options options);
 
-/// Whether `name` is a pass of ONE's that we lack, and `command` the one that takes passes.
-bool is_unbuilt_pass(const Command& command, std::string_view name);
-
 }  // namespace oned

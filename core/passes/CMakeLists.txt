@@ -1,2 +1,2 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-oned_library(oned_passes SOURCES ${sources} USES oned_rewrite)
+oned_library(oned_passes SOURCES ${sources} USES oned_options oned_rewrite)

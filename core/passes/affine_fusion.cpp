@@ -1,46 +1,30 @@
 // Per-channel factors and shifts, such as a batch normalization's, move into the weights and bias
 // of a layer: a convolution or a FULLY_CONNECTED.
 
-#include <algorithm>
-#include <cmath>
-
-#include "core/ops/arithmetic.h"
 #include "core/ops/convolution.h"
 #include "core/ops/fully_connected.h"
+#include "core/ops/transposed_convolution.h"
+#include "core/ops/unary.h"
 #include "core/passes/families.h"
-#include "core/rewrite/rewriter.h"
+#include "core/passes/patterns.h"
 
 namespace oned {
 namespace {
-
-constexpr int kInput = WeightedInputs::kInput;
-constexpr int kWeights = WeightedInputs::kWeights;
-constexpr int kBias = WeightedInputs::kBias;
 
 /// x * factor + shift. Either may be null.
 struct FactorAndShift {
   Value* factor = nullptr;
   Value* shift = nullptr;
+  /// Whether it is x / factor, or x - shift.
+  bool is_inverse = false;
 };
-
-/// Whether `constant` has one number for all of `x`, or one per index of its last axis, and
-/// broadcasts against `x` without widening it.
-bool is_per_channel(const Value* constant, const Value* x) {
-  const Shape &own = constant->shape(), &other = x->shape();
-  if (!other.has_rank() || own.rank() > other.rank()) return false;
-  const int64_t count = constant->type.elements();
-  return count == 1 || (own.back().is(count) && other.back().is(count));
-}
-
-bool is_finite(const Value* constant) {
-  return std::ranges::all_of(constant->data->as<float>(), [](float x) { return std::isfinite(x); });
-}
 
 /// Why `layer` cannot absorb `terms`, which apply to `x`; empty if it can.
 template <class Layer>
 std::string_view obstacle(Op<Layer> layer, FactorAndShift terms, const Value* x) {
-  const Value* bias = layer.input(kBias);
-  if (!is_float_constant(layer.input(kWeights))) return "the weights are not float constants";
+  const Value* bias = layer.input(Layer::kBias);
+  if (!is_float_constant(layer.input(Layer::kWeights)))
+    return "the weights are not float constants";
   if (bias && !is_float_constant(bias)) return "the bias is not a float constant";
   if constexpr (std::is_same_v<Layer, FullyConnected>) {
     if (layer->weights_format != 0) return "the weights are shuffled";
@@ -50,65 +34,64 @@ std::string_view obstacle(Op<Layer> layer, FactorAndShift terms, const Value* x)
     if (term && !is_per_channel(term, x)) return "the constant is not per channel";
   }
   if (terms.factor && !is_finite(terms.factor)) return "the factor is not finite";
+  if (terms.factor && terms.is_inverse &&
+      std::ranges::count(terms.factor->data->as<float>(), 0) > 0) {
+    return "the factor is not finite";
+  }
   return {};
-}
-
-/// `constant`, which is per channel, as a vector of `size` numbers.
-Value* spread(Rewriter& rw, Value* constant, int64_t size) {
-  Value* zeros = rw.constant(Tensor::of({size}, std::vector<float>(size)));
-  return rw.add(Add{}, {zeros, rw.reshape(constant, {-1})});
 }
 
 /// activation(layer(x, w, b) * factor + shift) => layer(x, w * factor, b * factor + shift)
 template <class Layer>
 Outcome absorb_after(Rewriter& rw, Op<Layer> layer, FactorAndShift terms, Activation activation) {
   if (!layer.output()->has_one_use()) return declined("the layer's own result is needed too");
-  if (layer->activation != Activation::kNone) return declined("an activation lies in between");
+  if (layer->activation != Activation::kNone) return declined(kActivationBetween);
   if (const auto why = obstacle(layer, terms, layer.output()); !why.empty()) return declined(why);
 
-  Value *weights = layer.input(kWeights), *bias = layer.input(kBias);
+  std::vector<Value*> inputs = inputs_of(layer.node());
+  inputs.resize(Layer::kBias + 1);
+  Value *&weights = inputs[Layer::kWeights], *&bias = inputs[Layer::kBias];
   const int64_t channels = weights->shape()[Layer::kChannelAxis].value();
   if (bias) bias = rw.reshape(bias, {channels});
   if (terms.factor) {
+    const Operator scale = terms.is_inverse ? Operator(Div{}) : Mul{};
     Dims along_channels = Dims::filled(weights->shape().rank(), 1);
     along_channels[Layer::kChannelAxis] = -1;
-    weights = rw.add(Mul{}, {weights, rw.reshape(terms.factor, along_channels)});
-    if (bias) bias = rw.add(Mul{}, {bias, rw.reshape(terms.factor, {-1})});
+    weights = rw.add(scale, {weights, rw.reshape(terms.factor, along_channels)});
+    if (bias) bias = rw.add(scale, {bias, rw.reshape(terms.factor, {-1})});
   }
   if (terms.shift) {
     Value* shift = spread(rw, terms.shift, channels);
+    if (terms.is_inverse) shift = rw.add(Neg{}, {shift});
     bias = bias ? rw.add(Add{}, {bias, shift}) : shift;
+  }
+  if (std::is_same_v<Layer, TransposeConv>) {  // ONE's runtimes take no activation on it.
+    return rw.replace_with({activated(rw, rw.add(*layer, inputs), activation)});
   }
   Layer fused = *layer;
   fused.activation = activation;
-  return rw.replace(fused, {layer.input(kInput), weights, bias});
+  return rw.replace(fused, inputs);
 }
 
-template <class Layer>
-Outcome fuse_mul(Rewriter& rw, Op<Mul> mul) {
-  const auto [x, factor] = computed_and_constant(mul.node());
-  const Op<Layer> layer = x ? producer<Layer>(x) : Op<Layer>();
-  return layer ? absorb_after(rw, layer, {.factor = factor}, mul->activation) : kNoMatch;
-}
-
-template <class Layer>
-Outcome fuse_add(Rewriter& rw, Op<Add> add) {
-  const auto [x, shift] = computed_and_constant(add.node());
-  const Op<Layer> layer = x ? producer<Layer>(x) : Op<Layer>();
-  return layer ? absorb_after(rw, layer, {.shift = shift}, add->activation) : kNoMatch;
+/// For a MUL, DIV, ADD or SUB of a layer's result and a constant.
+template <class Layer, class Root>
+Outcome fuse(Rewriter& rw, Op<Root> root) {
+  constexpr bool kIsInverse = std::is_same_v<Root, Div> || std::is_same_v<Root, Sub>;
+  const auto [x, constant] = computed_and_constant(root.node());
+  const Op<Layer> layer = producer<Layer>(x);
+  if (!layer || (kIsInverse && x != root.input(0))) return kNoMatch;
+  FactorAndShift terms{.is_inverse = kIsInverse};
+  (std::is_base_of_v<Additive, Root> ? terms.shift : terms.factor) = constant;
+  return absorb_after(rw, layer, terms, root->activation);
 }
 
 template <class Layer>
 Outcome fuse_batchnorm(Rewriter& rw, Op<Add> add) {
-  const auto [scaled, shift] = computed_and_constant(add.node());
-  const Op<Mul> mul = scaled ? producer<Mul>(scaled) : Op<Mul>();
-  if (!mul) return kNoMatch;
-  const auto [x, factor] = computed_and_constant(mul.node());
-  const Op<Layer> layer = x ? producer<Layer>(x) : Op<Layer>();
+  const BatchNorm norm = BatchNorm::ending_in(add);
+  const Op<Layer> layer = producer<Layer>(norm.x);
   if (!layer) return kNoMatch;
-  if (!scaled->has_one_use()) return declined("the unshifted result is needed too");
-  if (mul->activation != Activation::kNone) return declined("an activation lies in between");
-  return absorb_after(rw, layer, {factor, shift}, add->activation);
+  if (const auto why = norm.obstacle(); !why.empty()) return declined(why);
+  return absorb_after(rw, layer, {norm.factor, norm.shift}, add->activation);
 }
 
 /// fc(x * factor, w, b) => fc(x, w * factor, b), and fc(x + shift, w, b) => fc(x, w, fc(shift, w,
@@ -116,15 +99,16 @@ Outcome fuse_batchnorm(Rewriter& rw, Op<Add> add) {
 template <class Arithmetic>
 Outcome absorb_before(Rewriter& rw, Op<FullyConnected> layer) {
   constexpr bool kScales = std::is_same_v<Arithmetic, Mul>;
-  const Op<Arithmetic> before = producer<Arithmetic>(layer.input(kInput));
+  const Op<Arithmetic> before = producer<Arithmetic>(layer.input());
   if (!before) return kNoMatch;
   const auto [x, constant] = computed_and_constant(before.node());
   if (!x) return kNoMatch;
   if (!before.output()->has_one_use()) return declined("the layer's input is needed elsewhere too");
-  if (before->activation != Activation::kNone) return declined("an activation lies in between");
+  if (before->activation != Activation::kNone) return declined(kActivationBetween);
   // A shift gets multiplied here, so it must be as finite as a factor.
   if (const auto why = obstacle(layer, {.factor = constant}, x); !why.empty()) return declined(why);
-  Value *weights = layer.input(kWeights), *bias = layer.input(kBias);
+  Value *weights = layer.input(FullyConnected::kWeights),
+        *bias = layer.input(FullyConnected::kBias);
   const int64_t depth = weights->shape()[1].value(), count = constant->type.elements();
   if (count != 1 && count != depth) return declined("the layer's rows are not the input's");
 
@@ -137,15 +121,17 @@ Outcome absorb_before(Rewriter& rw, Op<FullyConnected> layer) {
 constexpr Pass kPasses[] = {
     pass<fuse_batchnorm<Conv2D>>("fuse_batchnorm_with_conv"),
     pass<fuse_batchnorm<DepthwiseConv2D>>("fuse_batchnorm_with_dwconv"),
-    pass<fuse_mul<Conv2D>>("fuse_mul_with_conv"),
-    pass<fuse_mul<DepthwiseConv2D>>("fuse_mul_with_dwconv"),
-    pass<fuse_mul<FullyConnected>>("fuse_mul_with_fullyconnected"),
-    pass<fuse_add<Conv2D>>("fuse_add_with_conv"),
-    pass<fuse_add<DepthwiseConv2D>>("fuse_add_with_dwconv"),
-    pass<fuse_add<FullyConnected>>("fuse_add_with_fully_connected"),
+    pass<fuse_batchnorm<TransposeConv>>("fuse_batchnorm_with_tconv"),
+    pass<fuse<Conv2D, Mul>, fuse<Conv2D, Div>>("fuse_mul_with_conv"),
+    pass<fuse<DepthwiseConv2D, Mul>, fuse<DepthwiseConv2D, Div>>("fuse_mul_with_dwconv"),
+    pass<fuse<TransposeConv, Mul>, fuse<TransposeConv, Div>>("fuse_mul_with_tconv"),
+    pass<fuse<FullyConnected, Mul>, fuse<FullyConnected, Div>>("fuse_mul_with_fullyconnected"),
+    pass<fuse<Conv2D, Add>, fuse<Conv2D, Sub>>("fuse_add_with_conv"),
+    pass<fuse<DepthwiseConv2D, Add>, fuse<DepthwiseConv2D, Sub>>("fuse_add_with_dwconv"),
+    pass<fuse<TransposeConv, Add>, fuse<TransposeConv, Sub>>("fuse_add_with_tconv"),
+    pass<fuse<FullyConnected, Add>, fuse<FullyConnected, Sub>>("fuse_add_with_fully_connected"),
     pass<absorb_before<Mul>>("fuse_mul_to_fullyconnected_weights"),
-    // A shift that centres the input saves digits, which the fused sum would cancel away.
-    pass<absorb_before<Add>>("fuse_add_to_fullyconnected_bias", Selection::kByNameOnly),
+    pass<absorb_before<Add>>("fuse_add_to_fullyconnected_bias"),
 };
 
 }  // namespace

@@ -1,12 +1,16 @@
-// Reshapes merge, vanish, or stand in for operators that only reshape.
+// Reshapes merge, vanish, move on, or stand in for operators that only reshape.
 
 #include <algorithm>
 
 #include "core/ir/inference.h"
+#include "core/ops/activation.h"
+#include "core/ops/copying.h"
 #include "core/ops/movement.h"
+#include "core/ops/reduction.h"
 #include "core/ops/reshaping.h"
+#include "core/ops/unary.h"
 #include "core/passes/families.h"
-#include "core/rewrite/rewriter.h"
+#include "core/passes/patterns.h"
 
 namespace oned {
 namespace {
@@ -92,8 +96,75 @@ Outcome substitute_reshape(Rewriter& rw, const Node& root) {
   return rw.replace_with_reshape(root.input(0), sizes);
 }
 
-Outcome squeeze_to_reshape(Rewriter& rw, Op<Squeeze> squeeze) {
-  return substitute_reshape(rw, squeeze.node());
+template <class Reshaping>
+Outcome to_reshape(Rewriter& rw, Op<Reshaping> op) {
+  return substitute_reshape(rw, op.node());
+}
+
+Outcome pack_to_reshape(Rewriter& rw, Op<Pack> pack) {
+  if (pack.node().inputs().size() != 1) return kNoMatch;
+  if (!same_scale(pack.input()->type, pack.output()->type)) return declined("the scale changes");
+  return substitute_reshape(rw, pack.node());
+}
+
+Outcome strided_slice_to_reshape(Rewriter& rw, Op<StridedSlice> slice) {
+  if (!slice.input()->shape().is_static()) return kNoMatch;
+  const Dims dims = slice.input()->shape().dims();
+  const std::optional<SliceRegion> region = slice_region(slice.node(), dims);
+  if (!region || region->sizes != dims) return kNoMatch;
+  for (int axis = 0; axis < dims.size(); ++axis) {
+    if (dims[axis] > 1 && region->steps[axis] < 0) return declined("it reverses an axis");
+  }
+  return substitute_reshape(rw, slice.node());
+}
+
+/// The RESHAPE that writes `value`, if it may move on. One that follows another stays, or all of a
+/// chain would travel to its end.
+Op<Reshape> movable_reshape(const Value* value) {
+  const Op<Reshape> reshape = producer<Reshape>(value);
+  const bool fits = reshape && requested_sizes(reshape) && !producer<Reshape>(reshape.input()) &&
+                    reshape.input()->type.quantization == value->type.quantization;
+  return fits ? reshape : Op<Reshape>();
+}
+
+/// f(reshape(x)) => reshape(f(x)), where f may have a constant of one element.
+template <class Function>
+Outcome forward_past_elementwise(Rewriter& rw, Op<Function> function) {
+  std::vector<Value*> inputs = inputs_of(function.node());
+  const int side = inputs.size() == 2 && inputs[0]->is_constant() ? 1 : 0;
+  const Op<Reshape> reshape = movable_reshape(inputs[side]);
+  if (!reshape || function.output()->type.quantization.is_per_channel()) return kNoMatch;
+  if (inputs.size() == 2) {
+    Value*& other = inputs[1 - side];
+    if (!other->is_constant() || other->type.elements() != 1) return kNoMatch;
+    if (!keeps_shape(inputs[side], other)) return declined("the constant adds axes");
+    other = rw.reshape(other, {});
+  }
+  inputs[side] = reshape.input();
+  return rw.replace_with_reshape(rw.add(*function, inputs, {like(function.output())}),
+                                 *requested_sizes(reshape));
+}
+
+/// mean(reshape(x)) => reshape(mean(x)), over one axis that the reshape leaves alone.
+Outcome forward_past_mean(Rewriter& rw, Op<Mean> mean) {
+  const Op<Reshape> reshape = movable_reshape(mean.input());
+  const std::optional<Dims> axes = reshape ? reduction_axes(mean.node()) : std::nullopt;
+  if (!axes || axes->size() != 1 || !mean->keep_dims) return kNoMatch;
+  if (!reshape.input()->shape().is_static() || !mean.input()->shape().is_static()) {
+    return declined("a size is unknown");
+  }
+  const Dims before = reshape.input()->shape().dims();
+  Dims after = mean.input()->shape().dims();
+  const int axis = static_cast<int>((*axes)[0]);
+  for (int old = 0; old < before.size(); ++old) {
+    if (before[old] != after[axis] || before.first(old).product() != after.first(axis).product()) {
+      continue;
+    }
+    after[axis] = 1;
+    return rw.replace_with_reshape(
+        rw.add(*mean, {reshape.input(), rw.integers({old})}, {like(mean.output())}), after);
+  }
+  return declined("the reshape does not leave that axis alone");
 }
 
 /// transpose(x) => reshape(x), where only axes of size 1 change their places.
@@ -110,7 +181,14 @@ Outcome transpose_to_reshape(Rewriter& rw, Op<Transpose> transpose) {
 constexpr Pass kPasses[] = {
     pass<drop_identity_reshape, drop_reshapes_around_elementwise>("remove_unnecessary_reshape"),
     pass<merge_reshapes>("remove_redundant_reshape"),
-    pass<squeeze_to_reshape>("substitute_squeeze_to_reshape"),
+    pass<to_reshape<Squeeze>>("substitute_squeeze_to_reshape"),
+    pass<to_reshape<ExpandDims>>("substitute_expand_dims_to_reshape"),
+    pass<pack_to_reshape>("substitute_pack_to_reshape"),
+    pass<strided_slice_to_reshape>("substitute_strided_slice_to_reshape"),
+    pass<forward_past_elementwise<Neg>, forward_past_elementwise<Abs>,
+         forward_past_elementwise<Logistic>, forward_past_elementwise<Mul>,
+         forward_past_elementwise<Div>, forward_past_mean>("forward_reshape_to_unaryop")
+        .in(Phase::kLast),
     pass<transpose_to_reshape>("substitute_transpose_to_reshape"),
 };
 

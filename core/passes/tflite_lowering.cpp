@@ -28,19 +28,12 @@ bool is_in_floats(const Node& node) {
   });
 }
 
-Value* integers(Rewriter& rw, const Dims& values) { return rw.constant(Tensor::of_dims(values)); }
-
-template <class T>
-Value* scalar(Rewriter& rw, T value) {
-  return rw.constant(Tensor::of<T>({}, {value}));
-}
-
 Value* mean(Rewriter& rw, Value* x, const Dims& axes) {
-  return rw.add(Mean{{.keep_dims = true}}, {x, integers(rw, axes)});
+  return rw.add(Mean{{.keep_dims = true}}, {x, rw.integers(axes)});
 }
 
 Value* over_root_mean_square(Rewriter& rw, Value* x, const Dims& axes, float epsilon) {
-  Value* power = rw.add(Add{}, {mean(rw, rw.add(Square{}, {x}), axes), scalar(rw, epsilon)});
+  Value* power = rw.add(Add{}, {mean(rw, rw.add(Square{}, {x}), axes), rw.scalar(epsilon)});
   return rw.add(Mul{}, {x, rw.add(Rsqrt{}, {power})});
 }
 
@@ -85,7 +78,7 @@ Value* gru_step(Rewriter& rw, Op<Gru> gru, Value* x, Value* state, int64_t units
   Value* old = rw.add(FullyConnected{},
                       {state, gru.input(Gru::kRecurrentWeights), gru.input(Gru::kRecurrentBias)});
   const auto part = [&](Value* sums, int gate) {
-    return rw.add(Slice{}, {sums, integers(rw, {0, gate * units}), integers(rw, {-1, units})});
+    return rw.add(Slice{}, {sums, rw.integers({0, gate * units}), rw.integers({-1, units})});
   };
   Value* gates = rw.add(Logistic{}, {rw.add(Add{}, {fresh, old})});
   Value* reset = part(gates, 1);
@@ -104,7 +97,7 @@ Outcome lower_gru(Rewriter& rw, Op<Gru> gru) {
   Value* state = rw.reshape(gru.input(Gru::kState), {-1, units});
   std::vector<Value*> results;
   for (int32_t step = 0; step < steps; ++step) {
-    state = gru_step(rw, gru, rw.add(Gather{.axis = time_axis}, {gru.input(), scalar(rw, step)}),
+    state = gru_step(rw, gru, rw.add(Gather{.axis = time_axis}, {gru.input(), rw.scalar(step)}),
                      state, units);
     if (gru->return_sequences || step == steps - 1) results.push_back(state);
   }
@@ -119,10 +112,9 @@ Outcome unshuffle_weights(Rewriter& rw, Op<FullyConnected> layer) {
   Value* blocks = rw.reshape(weights, {dims[0] / 16, dims[1], 16});
   FullyConnected plain = *layer;
   plain.weights_format = FullyConnected::kRowMajor;
-  return rw.replace(
-      plain,
-      {layer.input(), rw.reshape(rw.add(Transpose{}, {blocks, integers(rw, {0, 2, 1})}), dims),
-       layer.input(2)});
+  return rw.replace(plain, {layer.input(),
+                            rw.reshape(rw.add(Transpose{}, {blocks, rw.integers({0, 2, 1})}), dims),
+                            layer.input(2)});
 }
 
 template <class Layer>

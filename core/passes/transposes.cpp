@@ -1,11 +1,13 @@
-// Transposes merge, or vanish where they leave the elements in their order.
+// Transposes merge, move on, or vanish where they leave the elements in their order.
 
 #include <algorithm>
 
+#include "core/ops/indexing.h"
 #include "core/ops/movement.h"
+#include "core/ops/reduction.h"
 #include "core/ops/reshaping.h"
 #include "core/passes/families.h"
-#include "core/rewrite/rewriter.h"
+#include "core/passes/patterns.h"
 
 namespace oned {
 namespace {
@@ -109,7 +111,94 @@ Outcome drop_transposes_around_reshape(Rewriter& rw, Op<Transpose> last) {
   return rw.replace_with_reshape(first.input(), sizes);
 }
 
+/// mean(transpose(x)) => mean(x), where the axes that are left come out the same.
+Outcome drop_transpose_before_mean(Rewriter& rw, Op<Mean> mean) {
+  const Op<Transpose> transpose = producer<Transpose>(mean.input());
+  if (!transpose) return kNoMatch;
+  const std::optional<Dims> permutation = permutation_of(transpose);
+  const std::optional<Dims> axes = reduction_axes(mean.node());
+  if (!permutation || !axes) return declined("the axes are not known");
+  if (mean.input()->type.quantization != transpose.input()->type.quantization) return kNoMatch;
+  Dims reduced, kept;
+  bool moves_kept_axis = false;
+  for (int axis = 0; axis < permutation->size(); ++axis) {
+    const bool is_reduced = std::ranges::count(*axes, axis) > 0;
+    (is_reduced ? reduced : kept).push_back((*permutation)[axis]);
+    moves_kept_axis |= !is_reduced && (*permutation)[axis] != axis;
+  }
+  if (mean->keep_dims ? moves_kept_axis : !std::ranges::is_sorted(kept)) {
+    return declined("the axes that are left would be in other places");
+  }
+  return rw.replace(*mean, {transpose.input(), rw.integers(reduced)});
+}
+
+/// The permutation of the TRANSPOSE that writes `value`, if that may move on. One that follows
+/// another stays, or all of a chain would travel to its end.
+std::optional<Dims> movable_permutation(const Value* value) {
+  const Op<Transpose> transpose = producer<Transpose>(value);
+  if (!transpose || producer<Transpose>(transpose.input()) ||
+      transpose.input()->type.quantization != value->type.quantization) {
+    return std::nullopt;
+  }
+  return permutation_of(transpose);
+}
+
+Dims inverse_of(const Dims& permutation) {
+  Dims inverse = permutation;
+  for (int axis = 0; axis < permutation.size(); ++axis) inverse[permutation[axis]] = axis;
+  return inverse;
+}
+
+/// Lets the root's operator take `inputs`, with the transpose after it.
+Outcome transpose_after(Rewriter& rw, const Node& root, const std::vector<Value*>& inputs,
+                        const Dims& permutation) {
+  return rw.replace(Transpose{},
+                    {rw.add(root.op, inputs, {like(root.output())}), rw.integers(permutation)});
+}
+
+/// f(transpose(x, p), transpose(y, p), c) => transpose(f(x, y, c transposed back), p)
+Outcome forward_past_elementwise(Rewriter& rw, Node& node) {
+  if (node.op.def().kind != OpKind::kElementwise) return kNoMatch;
+  std::vector<Value*> inputs = inputs_of(node);
+  const auto computed = std::ranges::find_if_not(inputs, &Value::is_constant);
+  const auto permutation = computed != inputs.end() ? movable_permutation(*computed) : std::nullopt;
+  if (!permutation || node.output()->type.quantization.is_per_channel()) return kNoMatch;
+  const int rank = permutation->size();
+  for (const Value* input : inputs) {
+    if (input->type.quantization.is_per_channel() ||
+        (input->is_constant() ? input->shape().rank() > rank
+                              : movable_permutation(input) != permutation)) {
+      return declined("another operand is not transposed alike");
+    }
+  }
+  for (Value*& input : inputs) {
+    if (!input->is_constant()) {
+      input = input->producer()->input(0);
+    } else if (input->type.elements() != 1) {
+      const Shape ones(Dims::filled(rank - input->shape().rank(), 1));
+      input = rw.add(Transpose{}, {rw.reshape(input, (ones + input->shape()).dims()),
+                                   rw.integers(inverse_of(*permutation))});
+    }
+  }
+  return transpose_after(rw, node, inputs, *permutation);
+}
+
+template <class Padding>
+Outcome forward_past_pad(Rewriter& rw, Op<Padding> pad) {
+  const std::optional<Dims> permutation = movable_permutation(pad.input());
+  if (!permutation || !pad.input(1)->is_constant()) return kNoMatch;
+  if (pad.output()->type.quantization.is_per_channel()) return kNoMatch;
+  std::vector<Value*> inputs = inputs_of(pad.node());
+  inputs[0] = pad.input()->producer()->input(0);
+  inputs[1] = rw.add(Gather{}, {inputs[1], rw.integers(inverse_of(*permutation))});
+  return transpose_after(rw, pad.node(), inputs, *permutation);
+}
+
 constexpr Pass kPasses[] = {
+    pass<drop_transpose_before_mean>("fuse_transpose_with_mean"),
+    pass<forward_past_elementwise, forward_past_pad<Pad>, forward_past_pad<PadV2>>(
+        "forward_transpose_op")
+        .in(Phase::kLast),
     pass<merge_transposes>("remove_redundant_transpose"),
     pass<drop_identity_transpose, drop_transposes_around_reshape>("remove_unnecessary_transpose"),
 };

@@ -1,10 +1,14 @@
 #pragma once
 
 #include "core/pipeline/step.h"
+#include "core/rewrite/pass.h"
 
 namespace oned {
 
-/// Applies the passes that the step's switches name, and with "auto" those of `--auto`.
 void run_optimize(const Step& step, const Backends& backends, Reporter& reporter);
+
+/// The same with `passes` in place of those that the step's options choose.
+void optimize_with(std::span<const Pass> passes, const Step& step, const Backends& backends,
+                   Reporter& reporter);
 
 }  // namespace oned

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "core/formats/origins.h"
 #include "core/pipeline/calibration_data.h"
 #include "core/pipeline/step_files.h"
 #include "core/quantize/quantizer.h"
@@ -65,7 +66,8 @@ Samples calibration_samples(const Step& step, const Graph& graph, Reporter& repo
 
 void run_quantize(const Step& step, const Backends& backends, Reporter& reporter) {
   const QuantizeOptions options = quantize_options(step);
-  const Model model = load_model(input_file(step, "input_path"), reporter);
+  Model model = load_model(input_file(step, "input_path"), reporter);
+  if (step.options.has("generate_profile_data")) start_origins(model);
   const Samples samples = calibration_samples(step, model.main(), reporter);
   save_model(quantize_model(model, samples, options, backends, reporter), step);
 }

@@ -4,12 +4,14 @@
 
 #include "core/base/error.h"
 #include "core/pipeline/check_step.h"
+#include "core/pipeline/compare_step.h"
 #include "core/pipeline/export_step.h"
 #include "core/pipeline/import_step.h"
 #include "core/pipeline/infer_step.h"
 #include "core/pipeline/inspect_step.h"
 #include "core/pipeline/optimize_step.h"
 #include "core/pipeline/pack_step.h"
+#include "core/pipeline/partition_step.h"
 #include "core/pipeline/profile_step.h"
 #include "core/pipeline/quantize_step.h"
 #include "core/pipeline/resize_step.h"
@@ -17,14 +19,15 @@
 namespace oned {
 namespace {
 
-struct Runner {
+struct StepRunner {
   std::string_view command;
   void (*run)(const Step&, const Backends&, Reporter&);
 };
 
 // clang-format off
-constexpr Runner kRunners[] = {
+constexpr StepRunner kRunners[] = {
     {"check", run_check},
+    {"compare", run_compare},
     {"export", run_export},
     {"export-tflite", run_export},
     {"import", run_import},
@@ -38,6 +41,7 @@ constexpr Runner kRunners[] = {
     {"inspect", run_inspect},
     {"optimize", run_optimize},
     {"pack", run_pack},
+    {"partition", run_partition},
     {"profile", run_profile},
     {"quantize", run_quantize},
     {"resize", run_resize},
@@ -47,7 +51,7 @@ constexpr Runner kRunners[] = {
 }  // namespace
 
 void run_step(const Step& step, const Backends& backends, Reporter& reporter) {
-  const auto* runner = std::ranges::find(kRunners, step.command, &Runner::command);
+  const auto* runner = std::ranges::find(kRunners, step.command, &StepRunner::command);
   if (runner == std::end(kRunners)) {
     fail_as(ErrorKind::kUsage, "there is no step '", step.command, "'");
   }

@@ -6,6 +6,8 @@
 #include "core/formats/package_linker.h"
 #include "core/formats/zip.h"
 #include "core/ir/verifier.h"
+#include "core/options/connections.h"
+#include "core/pipeline/connected_parts.h"
 #include "core/pipeline/importers.h"
 
 namespace oned {
@@ -25,6 +27,11 @@ const InputFile& input_file(const Step& step, std::string_view option) {
 Bytes map_input(const InputFile& file) { return map_file(file.path, file.name); }
 
 LoadedModel load_with_settings(const InputFile& file, Reporter& reporter, const Step& import_step) {
+  if (Connections::are_in(file.name)) {
+    ConnectedParts parts(file);
+    return {with_context(file.name,
+                         [&] { return link_models(parts.wiring, std::move(parts.models)); })};
+  }
   std::error_code unreadable;
   const bool is_folder = std::filesystem::is_directory(file.path, unreadable);
   const Bytes bytes = is_folder ? Bytes() : map_input(file);

@@ -24,8 +24,8 @@ struct LoadedModel {
   std::map<std::string, std::string> settings;
 };
 
-/// Reads and verifies a circle or TFLite file, an nnpackage as a folder or a zip, or what an
-/// importer takes.
+/// Reads and verifies a circle or TFLite file, an nnpackage as a folder or a zip, the parts of a
+/// partitioned model, or what an importer takes.
 LoadedModel load_with_settings(const InputFile& file, Reporter& reporter,
                                const Step& import_step = {});
 Model load_model(const InputFile& file, Reporter& reporter);

@@ -31,9 +31,10 @@ inline Node* pure_producer(const Value* value) {
   return node != nullptr && !node->has_effects() ? node : nullptr;
 }
 
+/// Nothing for a null `value`, so that matches can be chained.
 template <class T>
 Op<T> producer(const Value* value) {
-  Node* node = pure_producer(value);
+  Node* node = value != nullptr ? pure_producer(value) : nullptr;
   return node != nullptr && node->as<T>() ? Op<T>(*node) : Op<T>();
 }
 

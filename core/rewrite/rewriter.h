@@ -9,9 +9,13 @@ namespace oned {
 
 class Worklist;
 
+/// Adds `more` to `origins`. Both are in rising order.
+void merge_origins(std::vector<uint32_t>& origins, const std::vector<uint32_t>& more);
+
 /// The only way for a rule to change the graph. A rule checks first, then builds, and ends by
 /// returning replace(), bypass() or fold(), after which its matches may be gone. What the root
 /// wrote keeps its name and type wherever it is still computed, and always if it is a graph output.
+/// New operators get the origins of all that they replace.
 class Rewriter {
  public:
   Rewriter(Graph& graph, Node& root, Worklist& worklist)
@@ -23,10 +27,18 @@ class Rewriter {
   Value* add(const Operator& op, const std::vector<Value*>& inputs,
              std::vector<TensorType> declared = {});
   Value* reshape(Value* value, const Dims& sizes);
+  /// An int32 vector.
+  Value* integers(const Dims& values) { return constant(Tensor::of_dims(values)); }
+  template <class T>
+  Value* scalar(T value) {
+    return constant(Tensor::of<T>({}, {value}));
+  }
 
   /// Lets `op` write the root's outputs.
   Outcome replace(const Operator& op, const std::vector<Value*>& inputs);
   Outcome replace_with_reshape(Value* value, const Dims& sizes);
+  /// Lets `results`, which this rule has just built, become the root's outputs.
+  Outcome replace_with(const std::vector<Value*>& results);
   /// Gives the root's users `value`, which has the same elements as the root's output. Declines,
   /// with nothing changed, if the types differ or both are needed under their own names.
   Outcome bypass(Value* value);
@@ -43,6 +55,8 @@ class Rewriter {
   Node& root_;
   Worklist& worklist_;
   bool has_built_ = false;
+  std::vector<Node*> built_;
+  std::vector<uint32_t> erased_origins_;
 };
 
 }  // namespace oned

@@ -88,8 +88,6 @@ TEST(Flags, MistakesAreBadUsageAndNameTheirCause) {
       {{"codegen"}, "`onecc codegen` is not supported yet"},
       {{"import", "pytorch"}, "`onecc import pytorch` is not supported yet"},
       {{"-W", "flow.json"}, "(workflow) is not supported yet"},
-      {{"optimize", "-O1"}, "-O1 (optimization_group) is not supported yet"},
-      {{"optimize", "--fuse_instnorm"}, "the pass --fuse_instnorm is not supported yet"},
       {{"quantize", "--ampq"}, "--ampq is not supported yet"},
       {{"quantize", "--quantized_dtype", "int16"}, "--quantized_dtype int16 is not supported yet"},
   };

@@ -1,5 +1,2 @@
-oned_test(passes_test
-  SOURCES activation_fusion_test.cpp affine_fusion_test.cpp constant_folding_test.cpp
-          pass_testing.cpp random_graphs_test.cpp registry_test.cpp reshapes_test.cpp
-          transposes_test.cpp
-  USES oned_options oned_passes oned_test_models)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+oned_test(passes_test SOURCES ${sources} USES oned_evaluate oned_passes oned_test_models)

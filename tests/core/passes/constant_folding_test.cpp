@@ -1,3 +1,5 @@
+#include "core/passes/registry.h"
+#include "core/rewrite/driver.h"
 #include "tests/core/passes/pass_testing.h"
 
 namespace oned {
@@ -59,6 +61,20 @@ TEST(FoldConstants, NeverMakesTheModelMuchLarger) {
 TEST(FoldConstants, LeavesWhatHasNoKernelOrReadsState) {
   expect_no_match("fold_constants", "output RELU(random f64[3])");
   expect_no_match("fold_constants", "variable v: f32[3] output RELU(v)");
+}
+
+TEST(FoldDensify, ExpandsASparseConstant) {
+  Model model =
+      parse_model("input x: f32[2, 3] w = f32[2, 3] {0, 0, 0, 0, 0, 0} output ADD(x, DENSIFY(w))");
+  Value& sparse = *model.main().nodes().front().input(0);
+  sparse.data = Bytes::of(std::vector<float>{5, 7});
+  sparse.sparsity =
+      std::make_shared<Sparsity>(Sparsity{{0, 1}, {}, {{false, 2}, {true, 0, {0, 1, 2}, {2, 0}}}});
+  constexpr std::string_view kPass[] = {"fold_densify"};
+  apply_passes(model, select_passes(kPass));
+  EXPECT_TRUE(compute_the_same(
+      parse_model("input x: f32[2, 3] output ADD(x, f32[2, 3] {0, 0, 5, 7, 0, 0})"), model));
+  EXPECT_EQ(operator_names(model), "ADD");
 }
 
 }  // namespace

@@ -2,9 +2,13 @@
 
 #include <gmock/gmock.h>
 
+#include <set>
+
 #include "core/base/file.h"
+#include "core/ir/text_form.h"
 #include "core/options/pass_names.h"
 #include "core/rewrite/driver.h"
+#include "tests/core/passes/pass_cases.h"
 #include "tests/core/passes/pass_testing.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
@@ -12,34 +16,75 @@
 namespace oned {
 namespace {
 
-std::vector<std::string_view> names_of(const auto& passes) {
-  std::vector<std::string_view> names;
-  names.reserve(passes.size());
-  for (const auto& pass : passes) names.push_back(pass.name);
+std::set<std::string_view> names_of(const auto& passes) {
+  std::set<std::string_view> names;
+  for (const auto& pass : passes) names.insert(pass.name);
   return names;
 }
 
 TEST(PassRegistry, HasThePassesThatTheClientOffers) {
-  EXPECT_THAT(names_of(all_passes()), testing::UnorderedElementsAreArray(names_of(pass_names())));
-  for (const Pass& pass : all_passes()) EXPECT_FALSE(is_missing_one_pass(pass.name)) << pass.name;
+  EXPECT_EQ(names_of(all_passes()), names_of(pass_names()));
+  EXPECT_TRUE(std::ranges::is_sorted(pass_names(), {}, &PassName::name));
+  for (const Pass& pass : select_passes({}, true)) EXPECT_FALSE(pass.alters) << pass.name;
 }
 
-TEST(PassRegistry, TheManualListsThemAll) {
-  std::string table = "|---|---|---|\n";
-  for (const PassName& entry : pass_names()) {
-    const bool is_auto = select_passes({&entry.name, 1}).at(0).selection == Selection::kAuto;
-    table +=
-        concat("| `", entry.name, "` | ", is_auto ? "yes" : "no", " | ", entry.summary, " |\n");
-  }
-  std::string manual(map_file(source_folder() / "docs/passes.md").text());
-  EXPECT_THAT(manual, testing::HasSubstr(table + "\n"));
-  std::ranges::replace(manual, '\n', ' ');
-  EXPECT_THAT(manual, testing::HasSubstr("  `" + join(missing_one_passes(), "`, `") + "`."));
+TEST(PassRegistry, TheManualHasTheTableThatListPrints) {
+  EXPECT_THAT(std::string(map_file(source_folder() / "docs/passes.md").text()),
+              testing::HasSubstr(pass_table() + "\n"));
 }
 
 TEST(PassRegistry, RefusesAnUnknownName) {
-  constexpr std::string_view kNames[] = {"fuse_everything"};
-  EXPECT_THAT([&] { select_passes(kNames); }, FailsWith("there is no pass fuse_everything"));
+  constexpr std::string_view kNames[] = {"fuse_instance_norm"};
+  EXPECT_THAT([&] { select_passes(kNames); },
+              FailsWith("no pass 'fuse_instance_norm'; did you mean 'fuse_instnorm'?"));
+}
+
+void expect_case(const PassCase& entry) {
+  const Model before = parse_model(entry.model);
+  Model after = before.clone();
+  const std::vector<Pass> passes = select_passes(entry.passes);
+  const RewriteReport report = apply_passes(after, passes);
+  if (!entry.fires) {
+    EXPECT_EQ(to_text(after), to_text(before));
+    EXPECT_EQ(report.declines.empty() ? "" : report.declines.back().reason, entry.expected);
+    return;
+  }
+  EXPECT_EQ(report.fired.size(), entry.passes.size());
+  EXPECT_EQ(operator_names(after), entry.expected == "*" ? operator_names(after) : entry.expected);
+  const bool alters =
+      std::ranges::any_of(report.rewrites, [](const Rewrite& it) { return it.pass->alters; });
+  ASSERT_EQ(alters, !entry.equivalent.empty());
+  const PassResult result = find_pass(entry.passes[0]).result;
+  if (result != PassResult::kChangesInterface) EXPECT_EQ(interface_of(after), interface_of(before));
+  // Parsed anew, because `before` shares the constants that a faulty pass might have edited.
+  EXPECT_TRUE(compute_the_same(parse_model(alters ? entry.equivalent : entry.model), after,
+                               result == PassResult::kRounds ? kRounding : Tolerance{}));
+}
+
+TEST(PassCases, Hold) {
+  for (const PassCase& entry : pass_cases()) {
+    SCOPED_TRACE(entry.place);
+    EXPECT_NO_THROW(expect_case(entry));
+  }
+}
+
+TEST(PassCases, ShowEachPassFiringAndNotFiring) {
+  std::set<std::string_view> covered[2];
+  for (const PassCase& entry : pass_cases()) covered[entry.fires].insert(entry.passes[0]);
+  for (const PassName& pass : pass_names()) {
+    // The text form cannot hold its model, so it has a test of its own.
+    if (pass.name == "fuse_bcq") continue;
+    EXPECT_TRUE(covered[0].contains(pass.name) && covered[1].contains(pass.name)) << pass.name;
+  }
+}
+
+TEST(PassRegistry, AutoGivesWayToAPassThatItWouldUndo) {
+  constexpr std::string_view kNames[] = {"decompose_hardswish", "fuse_hardswish"};
+  Model model = parse_model("input x: f32[3] output HARD_SWISH(x)");
+  apply_passes(model, select_passes({kNames, 1}, true));
+  EXPECT_EQ(operator_names(model), "ADD MUL MUL");
+  EXPECT_THAT([&] { apply_passes(model, select_passes(kNames)); },
+              FailsWith("undo each other: decompose_hardswish, fuse_hardswish;"));
 }
 
 TEST(PassRegistry, AutoCleansUpAnImportedBlock) {

@@ -5,6 +5,7 @@ oned_test(pipeline_test
     file_steps_test.cpp
     infer_step_test.cpp
     operator_list_test.cpp
+    optimize_step_test.cpp
     report_steps_test.cpp
     step_fixture.cpp
   USES oned_pipeline oned_backends oned_commands oned_test_models
