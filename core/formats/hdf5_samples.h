@@ -1,9 +1,6 @@
 #pragma once
 
-#include <filesystem>
-#include <vector>
-
-#include "core/ir/tensor.h"
+#include "core/formats/hdf5_object.h"
 
 namespace oned {
 
@@ -12,20 +9,16 @@ namespace oned {
 class Hdf5Samples {
  public:
   explicit Hdf5Samples(const std::filesystem::path& path);
-  Hdf5Samples(const Hdf5Samples&) = delete;
-  Hdf5Samples& operator=(const Hdf5Samples&) = delete;
-  ~Hdf5Samples();
 
-  int64_t count() const;
+  int64_t count() const { return values_.member_count(); }
   /// Whether each dataset holds only a tensor's bytes, without its type and shape.
-  bool is_raw() const;
+  bool is_raw() const { return values_.has_attribute("rawData"); }
 
   /// In this machine's byte order. Refuses data that lies in other files.
   std::vector<Tensor> read(int64_t sample) const;
 
  private:
-  struct Handles;
-  std::unique_ptr<const Handles> handles_;
+  Hdf5Object values_;
 };
 
 }  // namespace oned
