@@ -34,4 +34,6 @@ fi
 if [[ ${1-} == tests ]]; then
   [[ -x .venv/bin/pip ]] || /usr/bin/python3 -m venv .venv
   .venv/bin/pip install --quiet --requirement tests/requirements.txt
+  # Keras 2 asks for the package tensorflow, whose files tensorflow-cpu has.
+  .venv/bin/pip install --quiet --no-deps tf-keras==2.22.0
 fi
