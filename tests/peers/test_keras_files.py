@@ -7,7 +7,8 @@ import zipfile
 import h5py
 import numpy as np
 import pytest
-from keras_nets import BOTH, Net, assert_imports, assert_same, infer
+from imported_models import assert_same, infer, ports
+from keras_nets import BOTH, Net, assert_imports
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -33,10 +34,6 @@ def imported(user, file, *flags, status=0):
     message = user.onecc(*words, status=status).stderr
     assert (user.folder / "net.circle").exists() == (status == 0)
     return message
-
-
-def ports(user, side):
-    return [(port["name"], port["shape"]) for port in user.json("inspect", "net.circle")[side]]
 
 
 def block(net, name):

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "core/import/common/port_names.h"
 #include "core/import/keras/network.h"
 #include "core/import/keras/saved_file.h"
 #include "core/ir/builder.h"
@@ -66,24 +67,6 @@ Value* as_output(Emitter& e, Value* value, const Layer& layer) {
   return is_float(type) ? e.cast(value, type) : value;
 }
 
-/// Ports come first. Whatever else has one's name gives way.
-void name_ports(Graph& graph, const Ports& inputs, const Ports& outputs) {
-  std::set<std::string> taken;
-  std::map<const Value*, std::string> names;
-  const auto claim = [&](const Value* value, const std::string& name) {
-    std::string unique = name;
-    for (int repeats = 1; !taken.insert(unique).second; ++repeats)
-      unique = concat(name, '_', repeats);
-    names[value] = unique;
-  };
-  for (size_t i = 0; i < inputs.size(); ++i) claim(graph.inputs()[i], inputs[i].name);
-  for (size_t i = 0; i < outputs.size(); ++i) claim(graph.outputs()[i], outputs[i].name);
-  for (Value* value : graph.value_list()) {
-    if (!names.contains(value)) claim(value, value->name);
-    value->name = names[value];
-  }
-}
-
 }  // namespace
 
 DType dtype_in(const Item& name) {
@@ -127,7 +110,9 @@ Model import_model(const Bytes& file, const Cut& cut) {
   for (size_t i = 0; i < results.size(); ++i)
     add_output(e, as_output(e, results[i].value, network.layer_at(outputs[i].place)));
   main.remove_dead();
-  name_ports(main, inputs, outputs);
+  std::vector<std::string> names(outputs.size());
+  std::ranges::transform(outputs, names.begin(), &Network::Port::name);
+  name_ports(main, names);
   import.model.graphs[0] = std::move(main);
   verify_calls(import.model);
   return std::move(import.model);
