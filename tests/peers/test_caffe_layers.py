@@ -1,4 +1,4 @@
-"""Caffe's layers give the answer of OpenCV's importer, or of their formula where that lacks them."""
+"""Caffe's layers give the answer of OpenCV's importer, or else of their formula."""
 
 import cv2
 import numpy as np
@@ -63,7 +63,8 @@ def test_convolutions(net):
         ("Deconvolution", "4 kernel_size: 4 stride: 2 group: 4 bias_term: false", (4, 1, 4, 4)),
     ]:
         net.add(kind, x, f"convolution_param {{ num_output: {settings} }}", *blobs)
-    settings = "convolution_param { num_output: 2 kernel_size: [2, 3, 2] stride: [2, 1, 2] pad: [1, 0, 1] }"
+    window = "kernel_size: [2, 3, 2] stride: [2, 1, 2] pad: [1, 0, 1]"
+    settings = f"convolution_param {{ num_output: 2 {window} }}"
     net.add("Convolution", net.input(1, 3, 4, 5, 6), settings, (2, 3, 2, 3, 2), (2,))
     assert_like_opencv(net)
 
@@ -124,7 +125,6 @@ def test_normalizations_and_products(net):
 def test_layers_that_move_data(net):
     x, y = net.input(2, 6, 4, 5), net.input(2, 3, 2, 3)
     net.add("Slice", x, "slice_param { axis: 3 slice_point: [1, 3] }", tops=3)
-    net.add("Concat", net.add("Slice", x, tops=2), "concat_param { axis: -2 }")
     net.add("Reshape", x, "reshape_param { shape { dim: [0, -1, 2, 5] } }")
     net.add("Reshape", x, "reshape_param { shape { dim: [3, 8] } axis: 1 num_axes: 2 }")
     net.add("Flatten", x)
@@ -133,7 +133,9 @@ def test_layers_that_move_data(net):
     net.add("Crop", f"{x} {y}", "crop_param { offset: 2 }")
     net.add("Crop", f"{x} {y}", "crop_param { axis: 1 offset: [3, 0, 1] }")
     tops = net.tops.copy()
-    assert_like_opencv(net, [*tops, net.add("Concat", net.add("Split", x, tops=2))])
+    for kind in ("Slice", "Split"):
+        tops.append(net.add("Concat", net.add(kind, x, tops=2), "concat_param { axis: -2 }"))
+    assert_like_opencv(net, tops)
 
 
 def test_the_old_form(product):
@@ -170,8 +172,11 @@ def test_ssd(net, images, sets, settings):
     sizes = "min_size: 20 aspect_ratio: 3 flip: false clip: true step: 9 offset: 0.3 variance: 0.05"
     second = net.add("PriorBox", maps, f"prior_box_param {{ {sizes} }}")
     priors = net.add("Concat", f"{first} {second}", "concat_param { axis: 2 }")
+    if "variance_encoded" in settings:  # Then OpenCV wants the boxes alone.
+        priors = net.add("Slice", priors, "slice_param { slice_point: 1 }", tops=2).split()[0]
     scores = net.add("Softmax", net.input(images, 72, 4), "softmax_param { axis: 2 }")
-    bottoms = f"{net.input(values=net.values(images, 72 * 4 * sets))} {net.add('Flatten', scores)} {priors}"
+    offsets = net.input(values=net.values(images, 72 * 4 * sets))
+    bottoms = f"{offsets} {net.add('Flatten', scores)} {priors}"
     settings += f" share_location: {str(sets == 1).lower()}"
     settings += " num_classes: 4 background_label_id: 0 nms_param { nms_threshold: 0.35 top_k: 25 }"
     found = net.add("DetectionOutput", bottoms, f"detection_output_param {{ {settings} }}")
