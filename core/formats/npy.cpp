@@ -20,11 +20,22 @@ struct TypeCode {
   DType dtype;
 };
 constexpr TypeCode kTypeCodes[] = {
-    {"b1", DType::kBool},      {"i1", DType::kInt8},        {"i2", DType::kInt16},
-    {"i4", DType::kInt32},     {"i8", DType::kInt64},       {"u1", DType::kUInt8},
-    {"u2", DType::kUInt16},    {"u4", DType::kUInt32},      {"u8", DType::kUInt64},
-    {"f2", DType::kFloat16},   {"f4", DType::kFloat32},     {"f8", DType::kFloat64},
-    {"c8", DType::kComplex64}, {"c16", DType::kComplex128},
+    {"b1", DType::kBool},
+    {"i1", DType::kInt8},
+    {"i2", DType::kInt16},
+    {"i4", DType::kInt32},
+    {"i8", DType::kInt64},
+    {"u1", DType::kUInt8},
+    {"u2", DType::kUInt16},
+    {"u4", DType::kUInt32},
+    {"u8", DType::kUInt64},
+    {"f2", DType::kFloat16},
+    {"f4", DType::kFloat32},
+    {"f8", DType::kFloat64},
+    {"c8", DType::kComplex64},
+    {"c16", DType::kComplex128},
+    // NumPy saves the bfloat16 of ml_dtypes as two raw bytes.
+    {"V2", DType::kBFloat16},
 };
 
 struct Header {

@@ -3,9 +3,9 @@
 #include <bit>
 #include <numbers>
 
-#include "core/ops/broadcast.h"
 #include "core/ops/integer_math.h"
 #include "core/ops/interpolated.h"
+#include "core/ops/wide_types.h"
 
 namespace oned {
 
@@ -26,7 +26,7 @@ static void clamp_to(const Evaluation& io, FloatRange range) {
   const TensorView input = io.input(0);
   const MutableTensorView output = io.output();
   if (is_float(input.dtype())) {
-    return map_reals(io, [&](float x) { return std::clamp(x, range.min, range.max); });
+    return map_floats(io, [&]<class T>(T x) { return std::clamp<T>(x, range.min, range.max); });
   }
   const Affine from = input.affine(), to = output.affine();
   const Multiplier scale(from.scale / to.scale);
@@ -47,39 +47,47 @@ static void eval(const Relu0To1&, Evaluation& io) { clamp_to(io, {0, 1}); }
 
 float logistic(float x) { return 1 / (1 + std::exp(-x)); }
 
-static void eval(const Logistic&, Evaluation& io) { map_reals(io, logistic); }
-static void eval(const Tanh&, Evaluation& io) { map_reals(io, tanhf); }
+static void eval(const Logistic&, Evaluation& io) {
+  map_floats(io, [](auto x) { return 1 / (1 + std::exp(-x)); });
+}
+static void eval(const Tanh&, Evaluation& io) {
+  map_floats(io, [](auto x) { return std::tanh(x); });
+}
 
 static void eval(const Elu&, Evaluation& io) {
-  map_reals(io, [](float x) { return x < 0 ? std::expm1(x) : x; });
+  map_floats(io, [](auto x) { return x < 0 ? std::expm1(x) : x; });
 }
 
 static void eval(const HardSwish&, Evaluation& io) {
-  map_reals(io, [](float x) { return x * std::clamp(x + 3, 0.F, 6.F) / 6; });
+  map_floats(io, []<class T>(T x) { return x * std::clamp<T>(x + 3, 0, 6) / 6; });
 }
 
-static float gelu(float x) { return x * std::erfc(-x / std::numbers::sqrt2_v<float>) / 2; }
+template <class T>
+static T gelu(T x) {
+  return x * std::erfc(-x / std::numbers::sqrt2_v<T>) / 2;
+}
 
-static float approximate_gelu(float x) {
-  constexpr auto kRootOfTwoOverPi = float{std::numbers::sqrt2 * std::numbers::inv_sqrtpi};
-  return x * (1 + std::tanh(kRootOfTwoOverPi * (x + 0.044715F * x * x * x))) / 2;
+template <class T>
+static T approximate_gelu(T x) {
+  constexpr auto kRootOfTwoOverPi = T{std::numbers::sqrt2 * std::numbers::inv_sqrtpi};
+  return x * (1 + std::tanh(kRootOfTwoOverPi * (x + T{0.044715} * x * x * x))) / 2;
 }
 
 static void eval(const Gelu& op, Evaluation& io) {
-  float (*const function)(float) = op.approximate ? approximate_gelu : gelu;
-  if (io.input(0).dtype() == DType::kInt16) return map_interpolated(io, function);
-  map_reals(io, function);
+  if (io.input(0).dtype() == DType::kInt16)
+    return map_interpolated(io, op.approximate ? approximate_gelu<float> : gelu<float>);
+  map_floats(io, [&](auto x) { return op.approximate ? approximate_gelu(x) : gelu(x); });
 }
 
-static float leak(float x, float slope) { return x < 0 ? x * slope : x; }
+constexpr auto kLeak = [](auto x, auto slope) { return x < 0 ? x * slope : x; };
 
 static void eval(const LeakyRelu& op, Evaluation& io) {
-  map_reals(io, [&](float x) { return leak(x, op.alpha); });
+  map_floats(io, [&](auto x) { return kLeak(x, op.alpha); });
 }
 
 template <class Op, void (*kernel)(const Op&, Evaluation&) = eval>
 static constexpr OpDef unary(std::string_view name, std::string_view options = "") {
-  return define<Op, infer_unary, kernel>(elementwise(name, options, 1, kRealTypes));
+  return define<Op, infer_unary, kernel>(elementwise(name, options, 1, kRealTypes | kFloat64Only));
 }
 
 constinit const OpDef Relu::def = unary<Relu, eval_clamp>("RELU");
@@ -103,10 +111,10 @@ static void infer(const Prelu&, Inference& io) {
   io.set_output(0, io.type(0), broadcast(io.shape(0), io.shape(1)));
 }
 
-static void eval(const Prelu&, Evaluation& io) { broadcast_reals(io, leak); }
+static void eval(const Prelu&, Evaluation& io) { broadcast_floats(io, kLeak); }
 
 constinit const OpDef Prelu::def =
-    define<Prelu, infer, eval>(elementwise("PRELU", "", 2, kRealTypes));
+    define<Prelu, infer, eval>(elementwise("PRELU", "", 2, kRealTypes | kFloat64Only));
 
 template <class Op>
 static void infer_softmax(const Op&, Inference& io) {
@@ -118,7 +126,8 @@ static void infer_softmax(const Op&, Inference& io) {
   io.set_output(0, type, io.shape(0));
 }
 
-/// Writes `finish(logit, sum)`, where a row's largest logit is 0 and `sum` adds their exponentials.
+/// Writes `finish(logit, rest)`, where a row's largest logit is 0 and `rest` adds the exponentials
+/// of the others.
 static void normalize_rows(const Evaluation& io, double beta, double (*finish)(double, double)) {
   const TensorView input = io.input(0);
   const MutableTensorView output = io.output();
@@ -126,11 +135,15 @@ static void normalize_rows(const Evaluation& io, double beta, double (*finish)(d
   const double factor = beta * (is_float(input.dtype()) ? 1 : input.affine().scale);
   for (int64_t first = 0; first < elements; first += length) {
     const auto logit = [&](int64_t i) { return number_at(input, first + i) * factor; };
-    double largest = logit(0), sum = 0;
-    for (int64_t i = 1; i < length; ++i) largest = std::max(largest, logit(i));
-    for (int64_t i = 0; i < length; ++i) sum += std::exp(logit(i) - largest);
+    int64_t best = 0;
+    for (int64_t i = 1; i < length; ++i) best = logit(i) > logit(best) ? i : best;
+    const double largest = logit(best);
+    double rest = std::isfinite(largest) ? 0 : NAN;
+    for (int64_t i = 0; i < length; ++i) rest += i == best ? 0 : std::exp(logit(i) - largest);
     for (int64_t i = 0; i < length; ++i) {
-      set_real(output, first + i, static_cast<float>(finish(logit(i) - largest, sum)));
+      const double y = finish(logit(i) - largest, rest);
+      is_float(output.dtype()) ? set_number(output, first + i, y)
+                               : set_real(output, first + i, static_cast<float>(y));
     }
   }
 }
@@ -167,16 +180,17 @@ static void eval(const Softmax& op, Evaluation& io) {
       io.output().affine() == Affine{0x1p-15F, 0} && op.beta > 0) {
     return tabulated_softmax(op, io);
   }
-  normalize_rows(io, op.beta, [](double logit, double sum) { return std::exp(logit) / sum; });
+  normalize_rows(io, op.beta,
+                 [](double logit, double rest) { return std::exp(logit) / (1 + rest); });
 }
 
 static void eval(const LogSoftmax&, Evaluation& io) {
-  normalize_rows(io, 1, [](double logit, double sum) { return logit - std::log(sum); });
+  normalize_rows(io, 1, [](double logit, double rest) { return logit - std::log1p(rest); });
 }
 
 constinit const OpDef Softmax::def = define<Softmax, infer_softmax, eval>(
-    {.name = "SOFTMAX", .options = "SoftmaxOptions", .types = kRealTypes});
+    {.name = "SOFTMAX", .options = "SoftmaxOptions", .types = kRealTypes | kFloat64Only});
 constinit const OpDef LogSoftmax::def = define<LogSoftmax, infer_softmax, eval>(
-    {.name = "LOG_SOFTMAX", .options = "LogSoftmaxOptions", .types = kRealTypes});
+    {.name = "LOG_SOFTMAX", .options = "LogSoftmaxOptions", .types = kRealTypes | kFloat64Only});
 
 }  // namespace oned

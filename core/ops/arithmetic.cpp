@@ -3,25 +3,27 @@
 #include <complex>
 #include <functional>
 
-#include "core/ops/broadcast.h"
 #include "core/ops/integer_math.h"
+#include "core/ops/wide_types.h"
 
 namespace oned {
 
-constexpr TypeSet kArithmeticTypes = kRealTypes | kIndexTypes | TypeSet{DType::kUInt32};
+constexpr TypeSet kArithmeticTypes = kRealTypes | kIndexTypes | kWideTypes;
 
 template <class Op>
 static void infer(const Op& op, Inference& io) {
   supports_reals_or_integers(io, 0);
   supports_reals_or_integers(io, 1);
   supports_activation(io, op.activation);
-  io.supported_if(io.type(0) != DType::kComplex64 || op.activation == Activation::kNone,
-                  "complex numbers take no activation");
+  constexpr TypeSet kUnclamped = {DType::kComplex64, DType::kFloat64, DType::kUInt64};
+  io.supported_if(!kUnclamped.contains(io.type(0)) || op.activation == Activation::kNone,
+                  io.type(0), " takes no activation");
   infer_broadcast(io);
 }
 
 template <class Function>
 static void on_reals(const Evaluation& io, Activation activation, Function function) {
+  if (io.output().dtype() == DType::kFloat64) return broadcast_binary<double>(io, function);
   broadcast_reals(io, [&](float a, float b) { return activate(activation, function(a, b)); });
 }
 
@@ -29,6 +31,7 @@ static void on_reals(const Evaluation& io, Activation activation, Function funct
 template <class Function>
 static void on_integers(const Evaluation& io, Activation activation, Function function) {
   const DType type = io.output().dtype();
+  if (activation == Activation::kNone) return broadcast_integers(io, function);
   const auto [min, max] = clamp_range(activation, {type});
   broadcast_integers(io, [&](int64_t a, int64_t b) {
     return std::clamp(wrap_to(type, function(a, b)), min, max);
@@ -62,7 +65,7 @@ static void add(const Additive& op, const Evaluation& io, int sign) {
   const TensorType& output = io.output().type();
   if (is_float(output.dtype)) {
     return on_reals(io, op.activation,
-                    [&](float a, float b) { return a + static_cast<float>(sign) * b; });
+                    [&]<class T>(T a, T b) { return a + static_cast<T>(sign) * b; });
   }
   if (is_plain_integer(output)) {
     return on_integers(io, op.activation, [&](uint64_t a, uint64_t b) { return a + sign * b; });
@@ -106,8 +109,14 @@ static void eval(const Mul& op, Evaluation& io) {
 
 static void eval(const Div& op, Evaluation& io) {
   const TensorType& output = io.output().type();
+  if (output.dtype == DType::kUInt64) {
+    return broadcast_binary<uint64_t>(io, [](uint64_t a, uint64_t b) {
+      require(b != 0, "division by zero");
+      return a / b;
+    });
+  }
   if (is_plain_integer(output)) return on_integers(io, op.activation, divide_toward_zero);
-  on_reals(io, op.activation, [takes_zero = is_float(output.dtype)](float a, float b) {
+  on_reals(io, op.activation, [takes_zero = is_float(output.dtype)](auto a, auto b) {
     require(takes_zero || b != 0, "division by zero");
     return a / b;
   });

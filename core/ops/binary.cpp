@@ -1,7 +1,7 @@
 #include "core/ops/binary.h"
 
-#include "core/ops/broadcast.h"
 #include "core/ops/integer_math.h"
+#include "core/ops/wide_types.h"
 
 namespace oned {
 namespace {
@@ -22,10 +22,12 @@ void on_integers(const Evaluation& io, int64_t (*function)(int64_t, int64_t)) {
   broadcast_integers(io, function);
 }
 
-void on_numbers(const Evaluation& io, float (*real)(float, float),
-                int64_t (*integer)(int64_t, int64_t)) {
-  is_plain_integer(io.output().type()) ? on_integers(io, integer) : broadcast_reals(io, real);
+template <class Real>
+void on_numbers(const Evaluation& io, const Real& real, int64_t (*integer)(int64_t, int64_t)) {
+  is_plain_integer(io.output().type()) ? on_integers(io, integer) : broadcast_floats(io, real);
 }
+
+bool is_uint64(const Evaluation& io) { return io.output().dtype() == DType::kUInt64; }
 
 /// From the remainder that has the dividend's sign.
 template <class T>
@@ -40,7 +42,7 @@ int64_t truncated_remainder(int64_t a, int64_t b) {
 
 void eval(const FloorDiv&, Evaluation& io) {
   on_numbers(
-      io, [](float a, float b) { return static_cast<float>(std::floor(double{a} / b)); },
+      io, []<class T>(T a, T b) { return static_cast<T>(std::floor(double{a} / b)); },
       [](int64_t a, int64_t b) {
         const bool rounded_up = truncated_remainder(a, b) != 0 && (a < 0) != (b < 0);
         return divide_toward_zero(a, b) - rounded_up;
@@ -48,8 +50,14 @@ void eval(const FloorDiv&, Evaluation& io) {
 }
 
 void eval(const FloorMod&, Evaluation& io) {
+  if (is_uint64(io)) {
+    return broadcast_binary<uint64_t>(io, [](uint64_t a, uint64_t b) {
+      require(b != 0, "division by zero");
+      return a % b;
+    });
+  }
   on_numbers(
-      io, [](float a, float b) { return floored_remainder(std::fmod(a, b), b); },
+      io, [](auto a, auto b) { return floored_remainder(std::fmod(a, b), b); },
       [](int64_t a, int64_t b) { return floored_remainder(truncated_remainder(a, b), b); });
 }
 
@@ -62,26 +70,27 @@ int64_t integer_power(int64_t base, int64_t exponent) {
   return static_cast<int64_t>(power);
 }
 
-void eval(const Pow&, Evaluation& io) { on_numbers(io, powf, integer_power); }
+void eval(const Pow&, Evaluation& io) {
+  on_numbers(io, [](auto a, auto b) { return std::pow(a, b); }, integer_power);
+}
 
 void eval(const Atan2&, Evaluation& io) {
-  if (io.output().dtype() != DType::kFloat64) return broadcast_reals(io, atan2f);
-  broadcast_binary<double>(io, [](double y, double x) { return std::atan2(y, x); });
+  broadcast_floats(io, [](auto y, auto x) { return std::atan2(y, x); });
 }
 
 void eval(const Maximum&, Evaluation& io) {
   const auto larger = []<class T>(T a, T b) -> T { return a > b ? a : b; };
-  on_numbers(io, larger, larger);
+  is_uint64(io) ? broadcast_binary<uint64_t>(io, larger) : on_numbers(io, larger, larger);
 }
 
 void eval(const Minimum&, Evaluation& io) {
   const auto smaller = []<class T>(T a, T b) -> T { return a < b ? a : b; };
-  on_numbers(io, smaller, smaller);
+  is_uint64(io) ? broadcast_binary<uint64_t>(io, smaller) : on_numbers(io, smaller, smaller);
 }
 
 void eval(const SquaredDifference&, Evaluation& io) {
   on_numbers(
-      io, [](float a, float b) { return (a - b) * (a - b); },
+      io, [](auto a, auto b) { return (a - b) * (a - b); },
       [](int64_t a, int64_t b) {
         return integer_power(static_cast<int64_t>(static_cast<uint64_t>(a) - b), 2);
       });
@@ -93,30 +102,36 @@ void eval(const BitwiseXor&, Evaluation& io) {
 
 void eval(const RightShift&, Evaluation& io) {
   const int64_t farthest = 8 * io.output().element_size() - 1;
-  broadcast_integers(
-      io, [&](int64_t a, int64_t b) { return a >> std::clamp<int64_t>(b, 0, farthest); });
+  broadcast_integers(io, [&, is_logical = is_uint64(io)](int64_t a, int64_t b) {
+    const int64_t shift = std::clamp<int64_t>(b, 0, farthest);
+    return is_logical ? static_cast<int64_t>(static_cast<uint64_t>(a) >> shift) : a >> shift;
+  });
 }
 
 template <class Op>
 constexpr OpDef numeric(std::string_view name, std::string_view options,
-                        TypeSet types = kRealTypes | kIndexTypes) {
+                        TypeSet types = kRealTypes | kIndexTypes | kFloat64Only) {
   return define<Op, infer_numbers, eval>(elementwise(name, options, 2, types));
 }
 
+constexpr TypeSet kAllNumbers = kFloatTypes | kIntegerTypes;
+
 template <class Op>
 constexpr OpDef bitwise(std::string_view name, std::string_view options) {
-  return define<Op, infer_bits, eval>(elementwise(
-      name, options, 2, kQuantizedTypes | kIndexTypes | TypeSet{DType::kUInt16, DType::kUInt32}));
+  return define<Op, infer_bits, eval>(elementwise(name, options, 2, kIntegerTypes));
 }
 
 }  // namespace
 
 constinit const OpDef FloorDiv::def = numeric<FloorDiv>("FLOOR_DIV", "FloorDivOptions");
-constinit const OpDef FloorMod::def = numeric<FloorMod>("FLOOR_MOD", "FloorModOptions");
+constinit const OpDef FloorMod::def =
+    numeric<FloorMod>("FLOOR_MOD", "FloorModOptions", kAllNumbers);
 constinit const OpDef Pow::def = numeric<Pow>("POW", "PowOptions");
 constinit const OpDef Atan2::def = numeric<Atan2>("ATAN2", "ATan2Options", kFloatTypes);
-constinit const OpDef Maximum::def = numeric<Maximum>("MAXIMUM", "MaximumMinimumOptions");
-constinit const OpDef Minimum::def = numeric<Minimum>("MINIMUM", "MaximumMinimumOptions");
+constinit const OpDef Maximum::def =
+    numeric<Maximum>("MAXIMUM", "MaximumMinimumOptions", kAllNumbers);
+constinit const OpDef Minimum::def =
+    numeric<Minimum>("MINIMUM", "MaximumMinimumOptions", kAllNumbers);
 constinit const OpDef SquaredDifference::def =
     numeric<SquaredDifference>("SQUARED_DIFFERENCE", "SquaredDifferenceOptions");
 constinit const OpDef BitwiseXor::def = bitwise<BitwiseXor>("BITWISE_XOR", "BitwiseXorOptions");

@@ -2,8 +2,8 @@
 
 #include <compare>
 
-#include "core/ops/broadcast.h"
 #include "core/ops/integer_math.h"
+#include "core/ops/wide_types.h"
 
 namespace oned {
 namespace {
@@ -29,6 +29,10 @@ void compare(const Evaluation& io, bool (*holds)(std::partial_ordering)) {
   const TensorView sides[] = {left, right};
   if (left.dtype() == DType::kString) {
     by([&](int side, int64_t i) { return sides[side].as<std::string_view>()[i]; });
+  } else if (left.dtype() == DType::kUInt64) {
+    by([&](int side, int64_t i) { return sides[side].as<uint64_t>()[i]; });
+  } else if (left.dtype() == DType::kFloat64) {
+    by([&](int side, int64_t i) { return sides[side].as<double>()[i]; });
   } else if (is_plain_integer(left.type()) || left.dtype() == DType::kBool) {
     by([&](int side, int64_t i) { return integer_at(sides[side], i); });
   } else if (left.element_size() == 1) {
@@ -50,7 +54,7 @@ void eval_comparison(const Op&, Evaluation& io) {
 template <class Op, bool (*holds)(std::partial_ordering)>
 constexpr OpDef comparison(std::string_view name, std::string_view options, TypeSet more = {}) {
   return define<Op, infer, eval_comparison<Op, holds>>(
-      elementwise(name, options, 2, kRealTypes | kIndexTypes | more));
+      elementwise(name, options, 2, kRealTypes | kIndexTypes | kWideTypes | more));
 }
 
 void eval(const LogicalAnd&, Evaluation& io) {

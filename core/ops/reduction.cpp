@@ -146,7 +146,8 @@ static void eval(const ReduceAny&, Evaluation& io) { reduce_as_stored(io, Combin
 static void eval(const ReduceAll&, Evaluation& io) { reduce_as_stored(io, Combine::kAll); }
 static void eval(const All&, Evaluation& io) { reduce_as_stored(io, Combine::kAll); }
 
-constexpr TypeSet kNumbers = kRealTypes | kIndexTypes, kBool = {DType::kBool};
+constexpr TypeSet kNumbers = kRealTypes | kIndexTypes | TypeSet{DType::kFloat64, DType::kUInt32},
+                  kBool = {DType::kBool};
 
 template <class Op>
 static constexpr OpDef reduction(std::string_view name, TypeSet types) {
@@ -287,6 +288,6 @@ constinit const OpDef ReduceWindow::def =
     define<ReduceWindow, infer, eval>({.name = "REDUCE_WINDOW",
                                        .options = "ReduceWindowOptions",
                                        .inputs = 5,
-                                       .types = kNumbers | kFloatTypes | kBool});
+                                       .types = kNumbers | kBool});
 
 }  // namespace oned

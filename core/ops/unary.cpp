@@ -2,13 +2,11 @@
 
 #include <cmath>
 
-#include "core/ops/elements.h"
 #include "core/ops/interpolated.h"
+#include "core/ops/wide_types.h"
 
 namespace oned {
 namespace {
-
-constexpr TypeSet kFloatOrHalf = kFloat32Only | kHalfTypes;
 
 template <class Op>
 void infer_real(const Op&, Inference& io) {
@@ -22,7 +20,10 @@ void infer_signed(const Op&, Inference& io) {
   io.set_output(0, io.type(0), io.shape(0));
 }
 
-void map_any(const Evaluation& io, float (*function)(float)) { map_reals(io, function); }
+void map_any(const Evaluation& io, float (*function)(float), double (*wide)(double)) {
+  if (io.input(0).dtype() != DType::kFloat64) return map_reals(io, function);
+  std::ranges::transform(io.input(0).as<double>(), io.output().as<double>().begin(), wide);
+}
 
 void map_signed(const Evaluation& io, double (*real)(double), int64_t (*integer)(int64_t)) {
   const TensorView input = io.input(0);
@@ -39,10 +40,11 @@ void map_signed(const Evaluation& io, double (*real)(double), int64_t (*integer)
 }
 
 /// `quantized` stands in for `function` where the output cannot hold NaN.
-void map_steep(const Evaluation& io, float (*function)(float), float (*quantized)(float)) {
+void map_steep(const Evaluation& io, float (*function)(float), float (*quantized)(float),
+               double (*wide)(double)) {
   const DType type = io.input(0).dtype();
   if (type == DType::kInt16) return map_interpolated(io, quantized);
-  map_any(io, is_float(type) ? function : quantized);
+  map_any(io, is_float(type) ? function : quantized, wide);
 }
 
 /// The least integer is its own negative.
@@ -62,27 +64,27 @@ void eval(const Sign&, Evaluation& io) {
   map_signed(io, sign, sign);
 }
 
-void eval(const Floor&, Evaluation& io) { map_any(io, floorf); }
-void eval(const Ceil&, Evaluation& io) { map_any(io, ceilf); }
-void eval(const Round&, Evaluation& io) { map_any(io, nearbyintf); }
-void eval(const Sin&, Evaluation& io) { map_any(io, sinf); }
-void eval(const Cos&, Evaluation& io) { map_any(io, cosf); }
-void eval(const Erf&, Evaluation& io) { map_any(io, erff); }
-void eval(const Sqrt&, Evaluation& io) { map_any(io, sqrtf); }
-void eval(const Exp&, Evaluation& io) { map_steep(io, expf, expf); }
+void eval(const Floor&, Evaluation& io) { map_any(io, floorf, floor); }
+void eval(const Ceil&, Evaluation& io) { map_any(io, ceilf, ceil); }
+void eval(const Round&, Evaluation& io) { map_any(io, nearbyintf, nearbyint); }
+void eval(const Sin&, Evaluation& io) { map_any(io, sinf, sin); }
+void eval(const Cos&, Evaluation& io) { map_any(io, cosf, cos); }
+void eval(const Erf&, Evaluation& io) { map_any(io, erff, erf); }
+void eval(const Sqrt&, Evaluation& io) { map_any(io, sqrtf, sqrt); }
+void eval(const Exp&, Evaluation& io) { map_steep(io, expf, expf, exp); }
 
 void eval(const Log&, Evaluation& io) {
-  map_steep(io, logf, [](float x) { return std::log(std::max(0.F, x)); });
+  map_steep(io, logf, [](float x) { return std::log(std::max(0.F, x)); }, log);
 }
 
 void eval(const Rsqrt&, Evaluation& io) {
+  const auto inverse_root = []<class T>(T x) -> T { return 1 / std::sqrt(x); };
   map_steep(
-      io, [](float x) { return 1 / std::sqrt(x); },
-      [](float x) { return 1 / std::sqrt(std::max(0.F, x)); });
+      io, inverse_root, [](float x) { return 1 / std::sqrt(std::max(0.F, x)); }, inverse_root);
 }
 
 void eval(const Square&, Evaluation& io) {
-  map_reals(io, [](float x) { return x * x; });
+  map_floats(io, [](auto x) { return x * x; });
 }
 
 void eval(const LogicalNot&, Evaluation& io) {
@@ -91,7 +93,8 @@ void eval(const LogicalNot&, Evaluation& io) {
 }
 
 template <class Op>
-constexpr OpDef real(std::string_view name, std::string_view options, TypeSet types = kRealTypes) {
+constexpr OpDef real(std::string_view name, std::string_view options,
+                     TypeSet types = kRealTypes | kFloat64Only) {
   return define<Op, infer_real, eval>(elementwise(name, options, 1, types));
 }
 
@@ -119,6 +122,6 @@ constinit const OpDef Square::def = real<Square>("SQUARE", "SquareOptions");
 constinit const OpDef LogicalNot::def =
     real<LogicalNot>("LOGICAL_NOT", "LogicalNotOptions", {DType::kBool});
 constinit const OpDef Erf::def =
-    define<Erf, infer_real, eval>(elementwise("Erf", "", 1, kFloatOrHalf, Custom::kMap));
+    define<Erf, infer_real, eval>(elementwise("Erf", "", 1, kFloatTypes, Custom::kMap));
 
 }  // namespace oned

@@ -238,8 +238,8 @@ void settle_layout(Model& model) {
     merge_transposes(model);
   }
   // Only now, since a reshape would hide the order from the regions beside it.
-  const std::vector<std::string_view> names = {"substitute_transpose_to_reshape",
-                                               "remove_redundant_reshape"};
+  const std::vector<std::string_view> names = {
+      "substitute_transpose_to_reshape", "remove_redundant_reshape", "remove_unnecessary_reshape"};
   apply_passes(model, select_passes(names));
 }
 
