@@ -170,9 +170,9 @@ constinit const OpDef UniqueRows::def = define<UniqueRows, infer, eval>(
     {.name = "OnedUniqueRows", .outputs = 3, .types = kOrdered, .custom = Custom::kMap});
 
 std::span<const OpDef* const> extension_operators() {
-  static constexpr const OpDef* kAll[] = {&Bitwise::def,    &Cumulative::def, &Determinant::def,
-                                          &GridSample::def, &RoiAlign::def,   &SuppressBoxes::def,
-                                          &UniqueRows::def};
+  static constexpr const OpDef* kAll[] = {&Bitwise::def,       &Cumulative::def, &Determinant::def,
+                                          &Fourier::def,       &GridSample::def, &RoiAlign::def,
+                                          &SuppressBoxes::def, &UniqueRows::def};
   return kAll;
 }
 

@@ -34,6 +34,14 @@ struct Determinant {
   static const OpDef def;
 };
 
+/// Inputs: [..., n, 1 or 2] real or complex numbers, and the length to which n is cut or padded.
+/// Gives their discrete Fourier transform, [..., length, 2].
+struct Fourier {
+  static const OpDef def;
+  bool inverse = false;
+  void fields(Fields& f) { f("inverse", inverse); }
+};
+
 /// Of a matrix's distinct rows, as int64: where each first occurs, each row's place among them, and
 /// how often each occurs. They are in ascending order, or else in that of their first occurrence.
 struct UniqueRows {
@@ -51,7 +59,11 @@ struct GridSample {
   int32_t mode = kLinear;
   int32_t outside = kZeros;
   bool align_corners = false;
-  void fields(Fields& f) { f("mode", mode)("outside", outside)("align_corners", align_corners); }
+  /// The points are places in pixels instead.
+  bool in_pixels = false;
+  void fields(Fields& f) {
+    f("mode", mode)("outside", outside)("align_corners", align_corners)("in_pixels", in_pixels);
+  }
 };
 
 /// Inputs: images [batch, height, width, channels], boxes [n, 4] as x1, y1, x2, y2, and each box's

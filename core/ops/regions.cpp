@@ -38,7 +38,9 @@ float cubic_weight(float distance) {
 
 Taps taps_at(const GridSample& op, float point, int64_t size) {
   const auto last = static_cast<float>(size - 1);
-  const float x = op.align_corners ? (point + 1) / 2 * last : ((point + 1) * (last + 1) - 1) / 2;
+  const float x = op.in_pixels       ? point
+                  : op.align_corners ? (point + 1) / 2 * last
+                                     : ((point + 1) * (last + 1) - 1) / 2;
   const float margin = op.align_corners ? 0 : 0.5F;
   const int count = op.mode == GridSample::kCubic ? 4 : op.mode + 1;
   Taps taps;

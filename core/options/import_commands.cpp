@@ -8,19 +8,24 @@ static Command import_onnx() {
   std::vector<Option> options = {
       input_path("the ONNX model"),
       output_path(),
-      valued(kText, "input_shapes", '\0', "SHAPES",
+      valued(kText, "input_arrays", 'I', "NAMES",
+             "the tensors to take in place of the model's inputs"),
+      valued(kText, "output_arrays", 'O', "NAMES", "the tensors to give in place of its outputs"),
+      valued(kText, "input_shapes", 's', "SHAPES",
              "pins unknown sizes: [1,3,8,8], or a[1,2],b[3] for several inputs"),
-      valued(kText, "output_arrays", 'O', "NAMES",
-             "the tensors to give in place of the model's outputs"),
+      valued(kText, "output_shapes", '\0', "SHAPES", "likewise for the outputs"),
+      toggle("nchw_to_nhwc_input_shape", "give the inputs of rank 4 their channels last"),
+      toggle("nchw_to_nhwc_output_shape", "likewise the outputs"),
+      toggle("unroll_rnn", "spell out the steps of RNN and GRU layers, in place of a loop"),
+      toggle("unroll_lstm", "likewise for LSTM layers"),
       toggle("keep_io_order", "always so: inputs and outputs keep their order and names"),
-      toggle("unroll_rnn", "always so: recurrent layers are unrolled"),
-      toggle("unroll_lstm", "likewise"),
-      unbuilt(kText, "input_arrays", 'I'),
-      unbuilt(kText, "output_shapes")};
-  for (const std::string_view name : {"save_intermediate", "force_ext", "disable_ext",
-                                      "experimental_disable_batchmatmul_unfold"}) {
-    options.push_back(unbuilt(kSwitch, name));
-  }
+      toggle("experimental_disable_batchmatmul_unfold",
+             "always so: a batched product stays whole")};
+  constexpr std::string_view kUnneeded = "ONE's; it has no effect here, and says so";
+  for (const std::string_view name : {"converter_version", "model_format"})
+    options.push_back(valued(kText, name, '\0', "WORD", kUnneeded));
+  for (const std::string_view name : {"save_intermediate", "force_ext", "disable_ext"})
+    options.push_back(toggle(name, kUnneeded));
   return step("import-onnx", "onecc import onnx", "convert an ONNX model to circle",
               std::move(options));
 }

@@ -4,6 +4,7 @@
 
 #include "core/ir/inference.h"
 #include "core/ops/call_graph.h"
+#include "core/ops/extensions.h"
 #include "core/passes/registry.h"
 #include "core/pipeline/report.h"
 #include "core/pipeline/run_options.h"
@@ -56,12 +57,19 @@ class Checker {
 
   Findings blocks;
   Findings slows;
+  /// What runs here, but is no builtin of circle.
+  Findings custom;
 
  private:
   void check(const Graph& graph) {
     for (const Node& node : graph.nodes()) {
       const std::string why = infer_outputs(node).unsupported;
       if (!why.empty()) blocks[concat(node.op.name(), ": ", why)].emplace_back(node.name());
+      if (node.op.def().custom == Custom::kNo) continue;
+      const bool is_ours = std::ranges::count(extension_operators(), &node.op.def()) > 0;
+      custom[concat(node.op.name(), is_ours ? ": only oned runs it"
+                                            : ": another runtime needs its own kernel for it")]
+          .emplace_back(node.name());
     }
     const Routine routine(graph, Purpose::kSizing);
     for (const Node& node : routine.graph().nodes()) {
@@ -100,8 +108,9 @@ Json to_json(const Findings& findings) {
 
 std::string to_table(const Checker& checker) {
   std::vector<std::vector<std::string>> rows;
-  for (const auto& [effect, findings] :
-       {std::pair("blocks", &checker.blocks), {"slows", &checker.slows}}) {
+  for (const auto& [effect, findings] : {std::pair("blocks", &checker.blocks),
+                                         {"slows", &checker.slows},
+                                         {"custom", &checker.custom}}) {
     for (const auto& [cause, names] : *findings) {
       rows.push_back({effect, concat(names.size(), " x"),
                       concat(cause, " ('", names[0], names.size() > 1 ? "', ...)" : "')")});
@@ -116,7 +125,8 @@ void run_check(const Step& step, const Backends& backends, Reporter& reporter) {
   const ModelToRun model(step, backends, reporter);
   const Checker checker(model);
   reporter.print(step.options.has("json") ? json_text({{"blocks", to_json(checker.blocks)},
-                                                       {"slows", to_json(checker.slows)}})
+                                                       {"slows", to_json(checker.slows)},
+                                                       {"custom", to_json(checker.custom)}})
                                           : to_table(checker));
   if (!checker.blocks.empty()) fail_as(ErrorKind::kCheckFailed, model.name, " cannot run");
 }

@@ -1,26 +1,57 @@
 #include "core/base/lines.h"
 #include "core/import/onnx/importer.h"
 #include "core/outline/external_files.h"
+#include "core/passes/integer_fusion.h"
+#include "core/passes/layout.h"
 #include "core/pipeline/importers.h"
 #include "core/pipeline/shape_list.h"
 
 namespace oned {
 namespace {
 
+std::vector<std::string> names_in(const Options& options, const std::string& flag) {
+  std::vector<std::string> names;
+  std::istringstream list(options.has(flag) ? options.text(flag) : "");
+  for (std::string name; std::getline(list, name, ',');) {
+    if (!trim(name).empty()) names.emplace_back(trim(name));
+  }
+  return names;
+}
+
+std::map<std::string, Shape> shapes_in(const Options& options, const std::string& flag) {
+  std::map<std::string, Shape> shapes;
+  if (!options.has(flag)) return shapes;
+  for (const auto& [name, shape] : parse_shapes(options.text(flag))) {
+    if (shapes.emplace(name, shape).second) continue;
+    fail_as(ErrorKind::kUsage, "--", flag,
+            " needs another name before each shape, as in \"a[1,2],b[3]\"");
+  }
+  return shapes;
+}
+
 Model load_onnx(const ImportRequest& request) {
   const Options& options = request.step.options;
-  onnx::ImportOptions chosen;
-  if (options.has("input_shapes")) {
-    for (const auto& [name, shape] : parse_shapes(options.text("input_shapes"))) {
-      if (chosen.input_shapes.emplace(name, shape).second) continue;
-      fail_as(ErrorKind::kUsage,
-              "--input_shapes needs another name before each shape, as in \"a[1,2],b[3]\"");
-    }
+  for (const char* flag :
+       {"converter_version", "model_format", "save_intermediate", "force_ext", "disable_ext"}) {
+    if (options.has(flag))
+      request.reporter.warn(concat("--", flag, " has no effect: ONNX becomes circle in one step"));
   }
-  std::istringstream outputs(options.has("output_arrays") ? options.text("output_arrays") : "");
-  for (std::string name; std::getline(outputs, name, ',');) chosen.outputs.emplace_back(trim(name));
-
-  return onnx::import_model(request.bytes, chosen);
+  auto [model, has_halves] =
+      onnx::import_model(request.bytes, {.folder = request.file.path.parent_path(),
+                                         .inputs = names_in(options, "input_arrays"),
+                                         .outputs = names_in(options, "output_arrays"),
+                                         .input_shapes = shapes_in(options, "input_shapes"),
+                                         .output_shapes = shapes_in(options, "output_shapes"),
+                                         .unrolls_rnn = options.has("unroll_rnn"),
+                                         .unrolls_lstm = options.has("unroll_lstm")});
+  fuse_integer_operators(model);
+  if (options.has("nchw_to_nhwc_input_shape")) inputs_to_nhwc(model);
+  if (options.has("nchw_to_nhwc_output_shape")) outputs_to_nhwc(model);
+  if (has_halves) {
+    settle_layout(model);  // While the constants still fold.
+    onnx::store_halves(model);
+  }
+  return std::move(model);
 }
 
 constexpr Importer kOnnx = {

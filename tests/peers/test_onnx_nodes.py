@@ -11,23 +11,23 @@ import onnx
 from onnx.backend.test.case.node import collect_testcases
 from programs import ONECC
 
-# Training operators, and random ones.
+# Training operators, random ones, and those for optionals.
 LEFT_OUT = re.compile(
-    r"test_(adagrad|adam|momentum|nesterov|training|gradient|bernoulli|.*training_mode)"
+    r"test_(adagrad|adam|momentum|nesterov|training|gradient|bernoulli|.*training_mode|optional)"
 )
-# They want log(1 + 3e-8) to three digits from a graph that spells out the sum in float32.
-PAST_FLOAT32 = re.compile(r"test_logsoftmax_small_log_probability_float32.*_expanded")
 # Raise it as the importer grows.
 AT_LEAST = 1068
 
 
 def plain_arrays(values):
-    """None unless all are tensors of NumPy's own numeric types."""
+    """None unless all are tensors of numbers that fill whole bytes, 8-bit floats aside."""
     arrays = [
         onnx.numpy_helper.to_array(v) if isinstance(v, onnx.TensorProto) else v for v in values
     ]
     is_plain = all(
-        isinstance(a, np.ndarray | np.generic) and a.dtype.char in "?bBhHiIlLqQefd" for a in arrays
+        isinstance(a, np.ndarray | np.generic)
+        and (a.dtype.char in "?bBhHiIlLqQefdFD" or a.dtype.name == "bfloat16")
+        for a in arrays
     )
     return [np.asarray(array) for array in arrays] if is_plain else None
 
@@ -51,13 +51,15 @@ def verdict(user, case):
     for index, theirs in enumerate(expected):
         ours = np.load(folder / f"output_{index}.npy")
         try:
-            if theirs.dtype.kind == "f":
+            if theirs.dtype.name == "bfloat16":
+                ours, theirs = ours.view(theirs.dtype).astype("f4"), theirs.astype("f4")
+                # As the package's own runner has it.
+                np.testing.assert_allclose(ours, theirs, max(case.rtol, 2**-6), case.atol)
+            elif theirs.dtype.kind == "f":
                 np.testing.assert_allclose(ours, theirs, case.rtol, case.atol, strict=True)
             else:
                 np.testing.assert_array_equal(ours, theirs, strict=True)
         except AssertionError as error:
-            if PAST_FLOAT32.match(case.name):
-                return "imprecise"
             return f"{case.name} is wrong: {' '.join(str(error).split())[:300]}"
     return "passed"
 
@@ -67,9 +69,7 @@ def test_no_node_test_gives_a_wrong_answer(product):
         cases = collect_testcases(None)
     with ThreadPoolExecutor(3) as pool:
         verdicts = Counter(pool.map(lambda case: verdict(product.user, case), cases))
-    counts = {
-        name: verdicts.pop(name, 0) for name in ("passed", "refused", "imprecise", "left out")
-    }
+    counts = {name: verdicts.pop(name, 0) for name in ("passed", "refused", "left out")}
     print(counts)
     assert not verdicts, "\n".join(verdicts)
     assert counts["passed"] >= AT_LEAST

@@ -3,6 +3,7 @@
 #include "core/ir/builder.h"
 #include "core/ir/evaluation.h"
 #include "core/ir/inference.h"
+#include "core/ops/movement.h"
 #include "core/ops/registry.h"
 
 namespace oned {
@@ -63,35 +64,53 @@ Value* Emitter::emit(std::string_view op, const Values& inputs, const Attributes
 /// Runs an operator that only moves sizes about on their stand-ins.
 void Emitter::trace(Node& node) {
   const std::string_view op = node.op.name();
+  if (node.outputs().size() != 1) return;
   const TensorType& type = node.output()->type;
-  if (!kIndexTypes.contains(type.dtype) || !type.shape.is_static() ||
-      type.elements() > 2 * kMaxRank)
-    return;
+  if (!type.shape.is_static() || type.elements() > 2 * kMaxRank) return;
+  // Exporters ask whether a size is -1.
+  const bool tests_size = op == "EQUAL" && node.input(1)->is_constant() &&
+                          elements_of(node.input(0)) &&
+                          kIndexTypes.contains(node.input(1)->dtype()) &&
+                          std::ranges::all_of(to_int64(node.input(1)->view()),
+                                              [](int64_t number) { return number < 0; });
+  if (!kIndexTypes.contains(type.dtype) && !tests_size) return;
   if (op == "SHAPE") {
-    Buffer numbers(type.bytes());
-    for (int axis = 0; axis < type.elements(); ++axis) {
-      const Dim& size = node.input(0)->shape()[axis];
-      if (!size.is_known()) unknown_sizes_.push_back(size);
-      set_number({type, numbers.as<std::byte>()}, axis,
-                 size.value_or(kFirstCode + std::ssize(unknown_sizes_) - 1));
-    }
-    return set_stand_in(node, {type, std::move(numbers).freeze()});
+    const Shape& shape = node.input(0)->shape();
+    return set_stand_in(node, codes_for(type, {shape.begin(), shape.end()}));
   }
 
   const bool joins = op == "CONCATENATION" || op == "PACK";
-  const OpKind kind = node.op.def().kind;
-  if (!joins && op != "CAST" && op != "GATHER" && op != "STRIDED_SLICE" &&
-      kind != OpKind::kReshapes)
+  if (!joins && !tests_size && op != "CAST" && op != "GATHER" && op != "STRIDED_SLICE" &&
+      op != "SELECT_V2" && node.op.def().kind != OpKind::kReshapes)
     return;
   Graph scratch;
   Builder builder(scratch);
   Values inputs;
   for (const Value* input : node.inputs()) {
-    const bool is_traced = stand_ins_.contains(input) && (joins || inputs.empty());
-    if (!is_traced && !input->is_constant()) return;
-    inputs.push_back(builder.constant(is_traced ? stand_ins_.at(input) : input->tensor()));
+    const bool is_moved = joins || inputs.empty() != (op == "SELECT_V2");
+    if (input->is_constant()) {
+      inputs.push_back(builder.constant(input->tensor()));
+    } else if (is_moved && stand_ins_.contains(input)) {
+      inputs.push_back(builder.constant(stand_ins_.at(input)));
+    } else if (joins && input->shape().is_static()) {
+      inputs.push_back(builder.constant(
+          codes_for(input->type, std::vector<std::optional<Dim>>(input->type.elements()))));
+    } else {
+      return;
+    }
   }
   set_stand_in(node, fold(*builder.add_node(node.op, inputs, {type}))[0]);
+}
+
+Tensor Emitter::codes_for(const TensorType& type, const std::vector<std::optional<Dim>>& elements) {
+  Buffer numbers(type.bytes());
+  for (int64_t i = 0; i < std::ssize(elements); ++i) {
+    const Dim size = elements[i].value_or(Dim::unknown());
+    if (!size.is_known()) unknowns_.push_back(elements[i]);
+    set_number({type, numbers.as<std::byte>()}, i,
+               size.value_or(kFirstCode + std::ssize(unknowns_) - 1));
+  }
+  return {type, std::move(numbers).freeze()};
 }
 
 void Emitter::set_stand_in(Node& node, const Tensor& numbers) {
@@ -105,14 +124,26 @@ void Emitter::set_stand_in(Node& node, const Tensor& numbers) {
 }
 
 std::optional<std::vector<Emitter::Element>> Emitter::elements_of(const Value* vector) const {
+  const auto is_opaque = [&](int64_t number) {
+    return is_code(number) && number - kFirstCode < std::ssize(unknowns_) &&
+           !unknowns_[number - kFirstCode];
+  };
+  if (stand_ins_.contains(vector) &&
+      std::ranges::any_of(to_int64(stand_ins_.at(vector).view()), is_opaque))
+    return std::nullopt;
+  return some_elements_of(vector);
+}
+
+std::optional<std::vector<Emitter::Element>> Emitter::some_elements_of(const Value* vector) const {
   const bool is_traced = stand_ins_.contains(vector);
   if (!is_traced && !vector->is_constant()) return std::nullopt;
   std::vector<Element> elements;
   for (const int64_t number : to_int64(is_traced ? stand_ins_.at(vector).view() : vector->view())) {
-    const bool is_size =
-        is_traced && is_code(number) && number - kFirstCode < std::ssize(unknown_sizes_);
-    elements.push_back(is_size ? Element{.size = unknown_sizes_[number - kFirstCode]}
-                               : Element{number});
+    const bool is_unknown =
+        is_traced && is_code(number) && number - kFirstCode < std::ssize(unknowns_);
+    elements.push_back(
+        is_unknown ? Element{.size = unknowns_[number - kFirstCode].value_or(Dim::unknown())}
+                   : Element{number});
   }
   return elements;
 }
@@ -147,7 +178,7 @@ Value* Emitter::cast(Value* x, DType type) {
 
 Value* Emitter::reshape(Value* x, Value* sizes) {
   sizes = cast(sizes, DType::kInt32);
-  const std::optional<std::vector<Element>> elements = elements_of(sizes);
+  const std::optional<std::vector<Element>> elements = some_elements_of(sizes);
   if (!elements) {
     Value* result = emit("RESHAPE", {x, sizes});
     const int64_t rank = sizes->shape().elements().value_or(kMaxRank + 1);
@@ -158,9 +189,9 @@ Value* Emitter::reshape(Value* x, Value* sizes) {
 
   Dims numbers;
   Shape known;
-  for (const auto& [number, size] : *elements) {
-    numbers.push_back(number.value_or(-1));
-    known.push_back(number.value_or(-1) >= 0 ? Dim(*number) : size);
+  for (const Element& element : *elements) {
+    numbers.push_back(element.number.value_or(-1));
+    known.push_back(numbers.back() >= 0 ? Dim(numbers.back()) : element.size);
   }
   // One unknown size follows from the others.
   const bool is_fixed =
@@ -174,6 +205,16 @@ Value* Emitter::reshape(Value* x, Value* sizes) {
 
 Value* Emitter::transpose(Value* x, const Dims& permutation) {
   x = with_rank(x, permutation.size());
+  if (x->is_constant() && x->type.quantization.empty()) {
+    // Weights whose elements keep their order, as a 1x1 filter's do, share their bytes.
+    const Dims order = to_permutation(Tensor::of_dims(permutation).view(), permutation.size());
+    Dims sizes, long_axes;
+    for (const int64_t axis : order) {
+      sizes.push_back(size_of(x, static_cast<int>(axis)));
+      if (sizes.back() != 1) long_axes.push_back(axis);
+    }
+    if (std::ranges::is_sorted(long_axes)) return reshape(x, sizes);
+  }
   return permutation == axes_between(0, rank_of(x)) ? x
                                                     : emit("TRANSPOSE", {x, integers(permutation)});
 }

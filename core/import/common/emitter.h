@@ -58,15 +58,20 @@ class Emitter {
   };
   /// None if the vector comes from anything but constants and shapes.
   std::optional<std::vector<Element>> elements_of(const Value* vector) const;
+  /// The same for a vector into which other integers were joined. Those read as unknown sizes, but
+  /// may be any number.
+  std::optional<std::vector<Element>> some_elements_of(const Value* vector) const;
 
  private:
   void trace(Node& node);
+  /// An element is none if it is not even a size.
+  Tensor codes_for(const TensorType& type, const std::vector<std::optional<Dim>>& elements);
   void set_stand_in(Node& node, const Tensor& numbers);
 
   Graph& graph_;
-  /// For values that hold sizes: their elements, with a code for each entry of `unknown_sizes_`.
+  /// For values that hold sizes: their elements, with a code for each entry of `unknowns_`.
   std::unordered_map<const Value*, Tensor> stand_ins_;
-  std::vector<Dim> unknown_sizes_;
+  std::vector<std::optional<Dim>> unknowns_;
 };
 
 /// Makes `value` the graph's next output. It is copied if it is a port already.

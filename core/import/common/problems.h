@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,12 +11,13 @@ namespace oned {
 class Problems {
  public:
   /// `problem` names the operator and the cause.
-  void add(const std::string& problem, const std::string& node) { nodes_[problem].push_back(node); }
+  void add(const std::string& problem, const std::string& node);
   /// Fails with the list. `what` is the format's word for its nodes.
   void require_none(std::string_view what = "nodes") const;
 
  private:
   std::map<std::string, std::vector<std::string>> nodes_;
+  std::set<std::pair<std::string, std::string>> seen_;
 };
 
 }  // namespace oned

@@ -214,6 +214,8 @@ Values emit_loop(Emitter& e, Model& model, const CountedLoop& loop) {
   const auto first_stack = 1 + std::ssize(loop.carried);
   Values initial = joined({e.scalar(0, DType::kInt32)}, loop.carried);
   for (const TensorType& item : items) initial.push_back(new_stack(e, loop, item));
+  if (loop.count->is_constant() && integer_at(loop.count->view(), 0) == 0)
+    return {initial.begin() + 1, initial.end()};
   if (loop.proceed != nullptr) initial.push_back(loop.proceed);
 
   const auto condition = [&](Emitter& inner, const Values& now) -> Values {

@@ -1,8 +1,30 @@
 #include "core/import/onnx/call.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "core/import/onnx/scope.h"
 
 namespace oned::onnx {
+
+Call::Call(const SourceNode& node, Values inputs, Scope& scope)
+    : opset(node.opset), scope(scope), node_(node), inputs_(std::move(inputs)) {
+  const auto first = std::ranges::find_if(
+      inputs_, [](const Value* input) { return input && input->dtype() == DType::kFloat32; });
+  if (first != inputs_.end()) float_type = declared(first - inputs_.begin());
+}
+
+Term Call::operator[](size_t index) const { return {scope.emitter, in(index)}; }
+
+DType Call::declared(size_t index) const {
+  return in(index)->dtype() == DType::kFloat32 ? scope.find(node_.inputs[index]).float_type
+                                               : in(index)->dtype();
+}
+
+Value* Call::widened(Value* result) {
+  if (working_type(result->dtype()) == DType::kFloat32) float_type = result->dtype();
+  return scope.widened(result).value;
+}
 
 Value* Call::in(size_t index) const {
   require(optional(index) != nullptr, "input ", index, " is missing");
@@ -20,6 +42,35 @@ std::optional<Dims> Call::constant(size_t index) const {
 std::optional<Dims> Call::list(std::string_view attribute, size_t index) {
   const std::optional<Dims> older = integers(attribute);
   return older ? older : constant(index);
+}
+
+std::optional<Term> Call::vector(std::string_view name, size_t index) {
+  Emitter& e = scope.emitter;
+  const SourceAttribute* listed = attribute(name);
+  if (listed == nullptr && optional(index) == nullptr) return std::nullopt;
+  Term wide(e, listed ? e.constant(Tensor::of({std::ssize(listed->integers)}, listed->integers))
+                      : in(index));
+  if (!wide->shape().has_rank() || rank_of(wide) != 1) wide = wide.reshape({-1});
+  const auto elements = e.elements_of(wide);
+  const auto is_narrow = [](const Emitter::Element& element) {
+    return std::in_range<int32_t>(element.number.value_or(0));
+  };
+  if (!elements || !std::ranges::all_of(*elements, is_narrow))
+    wide = wide.at_least(-INT32_MAX).at_most(INT32_MAX);
+  return wide.as(DType::kInt32);
+}
+
+int Call::choice(std::string_view name, std::initializer_list<std::string_view> words) {
+  const std::string word = text(name, std::string(*words.begin()));
+  const auto* found = std::ranges::find(words, word);
+  require(found != words.end(), "attribute ", name, " = ", word, " is not supported");
+  return static_cast<int>(found - words.begin());
+}
+
+const SourceGraph& Call::graph(std::string_view name) {
+  const SourceAttribute* found = attribute(name);
+  require(found && found->graph, "attribute ", name, " is missing");
+  return *found->graph;
 }
 
 const SourceAttribute* Call::attribute(std::string_view name) {

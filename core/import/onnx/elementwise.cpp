@@ -1,8 +1,10 @@
+#include <bit>
 #include <cmath>
+#include <numbers>
 
 #include "core/import/onnx/call.h"
-#include "core/import/onnx/quantization.h"
-#include "core/import/onnx/scope.h"
+#include "core/import/onnx/formulas.h"
+#include "core/ops/extensions.h"
 
 namespace oned::onnx {
 namespace {
@@ -40,144 +42,174 @@ Values binary(Call& c, Emitter& e) {
   return same_in_circle(c, e, kOp.text, false);
 }
 
-Value* with(Emitter& e, std::string_view op, Value* x, double number) {
-  return e.emit(op, {x, e.number(number, x)});
+/// For an operator of one input and no attributes.
+template <Term (*kFormula)(Term)>
+Values formula(Call& c, Emitter& /*e*/) {
+  return {kFormula(c[0])};
 }
 
-Value* select(Emitter& e, Value* condition, Value* a, Value* b) {
-  return e.emit("SELECT_V2", {condition, a, b});
-}
-
-Values relu(Call& c, Emitter& e) {
-  return {is_float(c.in()->dtype()) ? e.emit("RELU", {c.in()}) : with(e, "MAXIMUM", c.in(), 0)};
+Values relu(Call& c, Emitter& /*e*/) {
+  return {is_float(c[0]->dtype()) ? c[0].then("RELU") : c[0].at_least(0)};
 }
 
 Values clip(Call& c, Emitter& e) {
   const auto bound = [&](const char* name, size_t input) {
     return c.attribute(name) != nullptr ? e.number(c.real(name, 0), c.in()) : c.optional(input);
   };
-  Value *x = c.in(), *low = bound("min", 1), *high = bound("max", 2);
+  Value *low = bound("min", 1), *high = bound("max", 2);
   const auto is = [](const Value* limit, double number) {
     return limit && limit->is_constant() && limit->type.elements() == 1 &&
            number_at(limit->view(), 0) == number;
   };
-  if (x->dtype() == DType::kFloat32 && is(low, 0) && is(high, 6)) return {e.emit("RELU6", {x})};
-  if (low != nullptr) x = e.emit("MAXIMUM", {x, low});
-  return {high != nullptr ? e.emit("MINIMUM", {x, high}) : x};
+  if (c[0]->dtype() == DType::kFloat32 && is(low, 0) && is(high, 6)) return {c[0].then("RELU6")};
+  // In this order of operands, NaN passes.
+  const Term x = low != nullptr ? c[0].like(low).at_least(c[0]) : c[0];
+  return {high != nullptr ? x.like(high).at_most(x) : x};
 }
 
-Values hard_sigmoid(Call& c, Emitter& e) {
-  Value* line = with(e, "ADD", with(e, "MUL", c.in(), c.real("alpha", 0.2F)), c.real("beta", 0.5F));
-  return {with(e, "MINIMUM", e.emit("RELU", {line}), 1)};
+Values hard_sigmoid_of(Call& c, Emitter& /*e*/) {
+  return {hard_sigmoid(c[0], c.real("alpha", 0.2F), c.real("beta", 0.5F))};
 }
 
-Value* scaled_elu(Emitter& e, Value* x, float alpha) {
-  Value* elu = e.emit("ELU", {x});
-  return alpha == 1 ? elu : e.emit("LEAKY_RELU", {elu}, {{"alpha", alpha}});
+Values elu(Call& c, Emitter& /*e*/) { return {scaled_elu(c[0], c.real("alpha", 1))}; }
+
+Values selu(Call& c, Emitter& /*e*/) {
+  return {scaled_elu(c[0], c.real("alpha", c.opset < 6 ? 1.6732F : 1.67326319F)) *
+          c.real("gamma", c.opset < 6 ? 1.0507F : 1.05070102F)};
 }
 
-Values elu(Call& c, Emitter& e) { return {scaled_elu(e, c.in(), c.real("alpha", 1))}; }
-
-Values selu(Call& c, Emitter& e) {
-  const float alpha = c.real("alpha", c.opset < 6 ? 1.6732F : 1.67326319F);
-  return {with(e, "MUL", scaled_elu(e, c.in(), alpha),
-               c.real("gamma", c.opset < 6 ? 1.0507F : 1.05070102F))};
-}
-
-Values celu(Call& c, Emitter& e) {
+Values celu(Call& c, Emitter& /*e*/) {
   const float alpha = c.real("alpha", 1);
-  require(alpha > 0, "attribute alpha = ", alpha, " is not supported");
-  return {with(e, "MUL", e.emit("ELU", {with(e, "DIV", c.in(), alpha)}), alpha)};
+  if (alpha > 0) return {(c[0] / alpha).then("ELU") * alpha};
+  return {c[0].then("RELU") + (expm1(c[0] / alpha) * alpha).at_most(0)};
 }
 
-Values leaky_relu(Call& c, Emitter& e) {
-  return {e.emit("LEAKY_RELU", {c.in()}, {{"alpha", c.real("alpha", 0.01F)}})};
+Values leaky_relu(Call& c, Emitter& /*e*/) {
+  return {c[0].then("LEAKY_RELU", {{"alpha", c.real("alpha", 0.01F)}})};
 }
 
-Values prelu(Call& c, Emitter& e) {
-  Value* slopes = c.in(1);
+Values prelu(Call& c, Emitter& /*e*/) {
   // Before operator set 7, a vector of slopes went along the channels.
-  if (c.opset < 7 && rank_of(slopes) == 1) {
-    while (rank_of(slopes) + 1 < rank_of(c.in())) slopes = e.unsqueeze(slopes, -1);
-  }
-  return {e.emit("PRELU", {c.in(), slopes})};
+  const Term slopes =
+      c.opset < 7 && rank_of(c[1]) == 1 && rank_of(c[0]) > 1 ? along(c[1], 1, rank_of(c[0])) : c[1];
+  return {is_float(c[0]->dtype()) ? c[0].with("PRELU", slopes)
+                                  : (c[0] * slopes).where(c[0] < 0, c[0])};
 }
 
-Values gelu(Call& c, Emitter& e) {
-  return {e.emit("GELU", {c.in()},
-                 {{"approximate", int64_t{c.text("approximate", "none") == "tanh"}}})};
+/// The gated form has a second input.
+Values gated(Call& c, Term gate) { return {c.type().ends_with("GLU") ? gate * c[1] : gate}; }
+
+Values gelu(Call& c, Emitter& /*e*/) {
+  return gated(c, c[0].then("GELU", {{"approximate", c.choice("approximate", {"none", "tanh"})}}));
 }
 
-/// In a form that does not overflow.
-Values softplus(Call& c, Emitter& e) {
-  Value* small = e.emit("EXP", {e.emit("NEG", {e.emit("ABS", {c.in()})})});
-  return {e.emit("ADD", {e.emit("LOG", {with(e, "ADD", small, 1)}), e.emit("RELU", {c.in()})})};
+Values swish(Call& c, Emitter& /*e*/) {
+  const float alpha = c.real("alpha", 1);
+  return gated(c, c[0] * (alpha == 1 ? c[0] : c[0] * alpha).then("LOGISTIC"));
 }
 
-Values mish(Call& c, Emitter& e) {
-  return {e.emit("MUL", {c.in(), e.emit("TANH", softplus(c, e))})};
+Values thresholded_relu(Call& c, Emitter& /*e*/) {
+  return {c[0].where(c[0] > c.real("alpha", 1), 0)};
 }
 
-Values softsign(Call& c, Emitter& e) {
-  return {e.emit("DIV", {c.in(), with(e, "ADD", e.emit("ABS", {c.in()}), 1)})};
+Values shrink(Call& c, Emitter& /*e*/) {
+  const Term x = is_float(c[0]->dtype()) ? c[0] : c[0].as(DType::kFloat64);
+  const float limit = c.real("lambd", 0.5F), bias = c.real("bias", 0);
+  return {(x - bias).where(x > limit, (x + bias).where(x < -limit, 0)).as(c[0]->dtype())};
 }
 
-Values swish(Call& c, Emitter& e) {
-  return {
-      e.emit("MUL", {c.in(), e.emit("LOGISTIC", {with(e, "MUL", c.in(), c.real("alpha", 1))})})};
+Term mish(Term x) { return x * softplus(x).then("TANH"); }
+Term reciprocal(Term x) { return x.like(1) / x; }
+Term tangent(Term x) { return x.then("SIN") / x.then("COS"); }
+Term arc_tangent(Term x) { return x.with("ATAN2", 1); }
+Term other_side(Term x) { return ((-x + 1) * (x + 1)).then("SQRT"); }
+Term arc_sine(Term x) { return x.with("ATAN2", other_side(x)); }
+Term arc_cosine(Term x) { return other_side(x).with("ATAN2", x); }
+// NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself.
+Term is_nan(Term x) { return x != x; }
+
+Term hyperbolic_cosine(Term x) {
+  const Term half = (x.then("ABS") - std::numbers::ln2).then("EXP");
+  return half + half.like(0.25) / half;
 }
 
-Values thresholded_relu(Call& c, Emitter& e) {
-  return {select(e, with(e, "GREATER", c.in(), c.real("alpha", 1)), c.in(), e.number(0, c.in()))};
+Term hyperbolic_sine(Term x) { return x.then("TANH") * hyperbolic_cosine(x); }
+
+Term area_cosine(Term x) { return log1p(x - 1 + (x - 1).then("SQRT") * (x + 1).then("SQRT")); }
+
+Term area_sine(Term x) {
+  const Term size = x.then("ABS"), square = x * x;
+  // Past this the 1 is lost in any float, and the square may overflow.
+  const Term far = size.then("LOG") + std::numbers::ln2;
+  return x.then("SIGN") *
+         far.where(size > 1e9, log1p(size + square / ((square + 1).then("SQRT") + 1)));
 }
 
-Values reciprocal(Call& c, Emitter& e) { return {e.emit("DIV", {e.number(1, c.in()), c.in()})}; }
+Term area_tangent(Term x) { return (log1p(x) - log1p(-x)) * 0.5; }
 
-Values tangent(Call& c, Emitter& e) {
-  Value* sine = e.emit("SIN", {c.in()});
-  return {e.emit("DIV", {sine, e.emit("COS", {c.in()})})};
-}
-
-Values arc_tangent(Call& c, Emitter& e) { return {e.emit("ATAN2", {c.in(), e.number(1, c.in())})}; }
-
-Values is_nan(Call& c, Emitter& e) { return {e.emit("NOT_EQUAL", {c.in(), c.in()})}; }
-
-Values is_infinite(Call& c, Emitter& e) {
+Values is_infinite(Call& c, Emitter& /*e*/) {
   const auto is = [&](const char* side, double limit) {
-    return with(e, "EQUAL", c.in(), c.integer(side, 1) != 0 ? limit : NAN);
+    return c[0] == (c.integer(side, 1) != 0 ? limit : NAN);
   };
-  return {
-      e.emit("LOGICAL_OR", {is("detect_positive", INFINITY), is("detect_negative", -INFINITY)})};
+  return {is("detect_positive", INFINITY) | is("detect_negative", -INFINITY)};
 }
 
-Values mean(Call& c, Emitter& e) {
-  return {with(e, "DIV", binary<"ADD">(c, e)[0], c.inputs().size())};
-}
+Values mean(Call& c, Emitter& e) { return {Term(e, binary<"ADD">(c, e)[0]) / c.inputs().size()}; }
 
 Values modulo(Call& c, Emitter& e) {
-  if (c.integer("fmod", 0) == 0) return binary<"FLOOR_MOD">(c, e);
-  Value* magnitude = e.emit("FLOOR_MOD", {e.emit("ABS", {c.in()}), e.emit("ABS", {c.in(1)})});
-  return {select(e, with(e, "LESS", c.in(), 0), e.emit("NEG", {magnitude}), magnitude)};
+  const DType type = c[0]->dtype();
+  if (c.integer("fmod", 0) == 0 || (is_integer(type) && integer_range(type).min == 0))
+    return binary<"FLOOR_MOD">(c, e);
+  if (is_integer(type)) return {c[0] - c[0] / c[1] * c[1]};
+  const Term magnitude = c[0].then("ABS") % c[1].then("ABS");
+  return {(-magnitude).where(c[0] < 0, magnitude)};
 }
 
-Values power(Call& c, Emitter& e) {
-  Value *x = c.in(), *exponent = c.in(1);
+Values power(Call& c, Emitter& /*e*/) {
+  const Term x = c[0], exponent = c[1];
   c.pass_over("broadcast");
-  require(is_float(x->dtype()) || is_integer(exponent->dtype()),
-          "an integer's power needs an integer exponent");
-  if (exponent->is_constant() && rank_of(exponent) <= rank_of(x) &&
-      exponent->type.elements() == 1 && number_at(exponent->view(), 0) == 2) {
-    return {e.emit("MUL", {x, x})};
+  if (!is_float(x->dtype()) && is_float(exponent->dtype()))
+    return {x.as(DType::kFloat64).with("POW", exponent.as(DType::kFloat64)).as(x->dtype())};
+  if (exponent->is_constant() && rank_of(exponent) <= x->shape().rank() &&
+      exponent->type.elements() == 1) {
+    if (number_at(exponent->view(), 0) == 2) return {x * x};
   }
-  return {e.emit("POW", {x, e.cast(exponent, x->dtype())})};
+  return {x.with("POW", exponent.as(x->dtype()))};
 }
 
-Values where(Call& c, Emitter& e) { return {select(e, c.in(0), c.in(1), c.in(2))}; }
+template <Bitwise::Function kFunction>
+Values bitwise(Call& c, Emitter& /*e*/) {
+  return {c[0].with("OnedBitwise", c[1], {{"function", kFunction}})};
+}
 
-Values cast(Call& c, Emitter& e) {
+Term bitwise_not(Term x) {
+  Emitter& e = x.emitter();
+  return x.with("BITWISE_XOR", e.cast(e.scalar(-1, DType::kInt64), x->dtype()));
+}
+
+Values shift(Call& c, Emitter& e) {
+  if (c.choice("direction", {"LEFT", "RIGHT"}) == 0) return bitwise<Bitwise::kShiftLeft>(c, e);
+  // circle stops one short of the width.
+  const int64_t width = 8 * element_size(c[0]->dtype());
+  const Term past = c[0].with("RIGHT_SHIFT", width - 1).with("RIGHT_SHIFT", 1);
+  return {c[0].with("RIGHT_SHIFT", c[1]).where((c[1] >= 0) & (c[1] < width), past)};
+}
+
+Values where(Call& c, Emitter& /*e*/) { return {c[1].where(c[0], c[2])}; }
+
+Values cast(Call& c, Emitter& /*e*/) {
   for (const char* for_tiny_floats : {"saturate", "round_mode"}) c.pass_over(for_tiny_floats);
+  return {c.widened(c[0].as(c.type() == "CastLike" ? c.declared(1) : dtype_of(c.integer("to"))))};
+}
+
+Values bit_cast(Call& c, Emitter& e) {
+  const auto as_number = [](DType type) { return type == DType::kBool ? DType::kUInt8 : type; };
   const DType type = dtype_of(c.integer("to"));
-  return {c.scope.widened(e.cast(c.in(), type))};
+  require(element_size(type) == element_size(c.declared(0)), type, " has another width than ",
+          c.declared(0));
+  Value* bits = e.emit_many("BITCAST", {c[0].as(as_number(c.declared(0)))}, {},
+                            {{as_number(type), Shape::unranked()}})[0];
+  return {c.widened(e.cast(bits, type))};
 }
 
 Values identity(Call& c, Emitter& /*e*/) { return {c.in()}; }
@@ -193,126 +225,103 @@ Values dropout(Call& c, Emitter& e) {
   return {c.in(), e.emit("BROADCAST_TO", {one, e.sizes(c.in())})};
 }
 
-Values quantize(Call& c, Emitter& e) {
-  c.only("block_size", 0);
-  c.pass_over("saturate");
-  const DType type = c.optional(2) ? c.in(2)->dtype() : dtype_of(c.integer("output_dtype", 2));
-  c.pass_over("output_dtype");
-  return {quantized(e, c.in(), {c.in(1), c.optional(2), c.integer("axis", 1)}, type)};
-}
-
-Values dequantize(Call& c, Emitter& e) {
-  c.only("block_size", 0);
-  return {dequantized(e, c.in(), {c.in(1), c.optional(2), c.integer("axis", 1)})};
-}
-
-template <Name kOp>
-Values quantized_binary(Call& c, Emitter& e) {
-  Value* a = dequantized(e, c.in(0), {c.in(1), c.optional(2)});
-  Value* result = e.emit(kOp.text, {a, dequantized(e, c.in(3), {c.in(4), c.optional(5)})});
-  return {quantized(e, result, {c.in(6), c.optional(7)}, c.in()->dtype())};
-}
-
-Values quantize_dynamically(Call& c, Emitter& e) {
-  const Dims all = axes_between(0, rank_of(c.in()));
-  Value* least = with(e, "MINIMUM", e.reduce("REDUCE_MIN", c.in(), all, false), 0);
-  Value* range =
-      e.emit("SUB", {with(e, "MAXIMUM", e.reduce("REDUCE_MAX", c.in(), all, false), 0), least});
-  Value* scale =
-      select(e, with(e, "EQUAL", range, 0), e.number(1, range), with(e, "DIV", range, 255));
-  Value* zero = quantized(e, e.emit("NEG", {least}), {scale}, DType::kUInt8);
-  return {quantized(e, c.in(), {scale, zero}, DType::kUInt8), scale, zero};
-}
-
-Values cast_like(Call& c, Emitter& e) {
-  for (const char* for_tiny_floats : {"saturate", "round_mode"}) c.pass_over(for_tiny_floats);
-  // Such a tensor is float32 by now, so the result would miss its rounding.
-  require(!c.scope.import.has_halves || c.in(1)->dtype() != DType::kFloat32,
-          "it is not supported among 16-bit floats");
-  return {e.cast(c.in(), c.in(1)->dtype())};
-}
-
-Values shrink(Call& c, Emitter& e) {
-  Value* x = c.in();
-  const float limit = c.real("lambd", 0.5F), bias = c.real("bias", 0);
-  Value* below = select(e, with(e, "LESS", x, -limit), with(e, "ADD", x, bias), e.number(0, x));
-  return {select(e, with(e, "GREATER", x, limit), with(e, "SUB", x, bias), below)};
-}
-
-Values arc_sine_or_cosine(Call& c, Emitter& e) {
-  Value *x = c.in(), *less = with(e, "ADD", e.emit("NEG", {x}), 1);
-  Value* other = e.emit("SQRT", {e.emit("MUL", {less, with(e, "ADD", x, 1)})});
-  return {e.emit("ATAN2", c.type() == "Asin" ? Values{x, other} : Values{other, x})};
+Values random(Call& c, Emitter& e) {
+  const bool is_like = c.type().ends_with("Like"), is_normal = c.type().starts_with("RandomNormal");
+  const std::optional<Term> sizes = is_like ? c[0].sizes() : c.vector("shape", 0);
+  require(sizes.has_value(), "attribute shape is missing");
+  // Seeds of 0 would ask for a fresh stream.
+  const Attributes seeds = {{"seed", int64_t{std::bit_cast<int32_t>(c.real("seed", 0))}},
+                            {"seed2", int64_t{c.attribute("seed") != nullptr}}};
+  const Term unit(e, e.emit_many(is_normal ? "RANDOM_STANDARD_NORMAL" : "RANDOM_UNIFORM", {*sizes},
+                                 seeds, {{DType::kFloat32, Shape::unranked()}})[0]);
+  const float start = c.real(is_normal ? "mean" : "low", 0),
+              spread = is_normal ? c.real("scale", 1) : c.real("high", 1) - start;
+  return {c.widened(
+      (unit * spread + start)
+          .as(is_like && !c.attribute("dtype") ? c.declared(0) : dtype_of(c.integer("dtype", 1))))};
 }
 
 constexpr Lowering kLowerings[] = {
-    {"Acos", arc_sine_or_cosine},
-    {"Asin", arc_sine_or_cosine},
-    {"CastLike", cast_like, "not in a model with 16-bit floats"},
-    {"Shrink", shrink},
     {"Abs", unary<"ABS">},
+    {"Acos", formula<arc_cosine>},
+    {"Acosh", formula<area_cosine>},
+    {"Add", binary<"ADD">},
+    {"And", binary<"LOGICAL_AND">},
+    {"Asin", formula<arc_sine>},
+    {"Asinh", formula<area_sine>},
+    {"Atan", formula<arc_tangent>},
+    {"Atanh", formula<area_tangent>},
+    {"BitCast", bit_cast},
+    {"BitShift", shift, "to the left it is `OnedBitwise`"},
+    {"BitwiseAnd", bitwise<Bitwise::kAnd>, "`OnedBitwise`"},
+    {"BitwiseNot", formula<bitwise_not>},
+    {"BitwiseOr", bitwise<Bitwise::kOr>, "`OnedBitwise`"},
+    {"BitwiseXor", binary<"BITWISE_XOR">},
+    {"Cast", cast},
+    {"CastLike", cast},
     {"Ceil", unary<"CEIL">},
+    {"Celu", celu},
+    {"Clip", clip},
     {"Cos", unary<"COS">},
-    {"Erf", unary<"Erf">},
+    {"Cosh", formula<hyperbolic_cosine>},
+    {"Div", binary<"DIV">},
+    {"Dropout", dropout, "no training"},
+    {"Elu", elu},
+    {"Equal", binary<"EQUAL">},
+    {"Erf", unary<"Erf">, "the custom operator `Erf`, unless it is part of a GELU"},
     {"Exp", unary<"EXP">},
+    {"Expm1", formula<expm1>},
     {"Floor", unary<"FLOOR">},
+    {"GeGLU", gelu},
+    {"Gelu", gelu},
+    {"Greater", binary<"GREATER">},
+    {"GreaterOrEqual", binary<"GREATER_EQUAL">},
+    {"HardSigmoid", hard_sigmoid_of},
     {"HardSwish", unary<"HARD_SWISH">},
+    {"Identity", identity},
+    {"IsInf", is_infinite},
+    {"IsNaN", formula<is_nan>},
+    {"LeakyRelu", leaky_relu},
+    {"Less", binary<"LESS">},
+    {"LessOrEqual", binary<"LESS_EQUAL">},
     {"Log", unary<"LOG">},
+    {"Log1p", formula<log1p>},
+    {"Max", binary<"MAXIMUM">},
+    {"Mean", mean},
+    {"Min", binary<"MINIMUM">},
+    {"Mish", formula<mish>},
+    {"Mod", modulo},
+    {"Mul", binary<"MUL">},
     {"Neg", unary<"NEG">},
     {"Not", unary<"LOGICAL_NOT">},
+    {"Or", binary<"LOGICAL_OR">},
+    {"PRelu", prelu},
+    {"Pow", power},
+    {"RandomNormal", random, "circle's stream of numbers"},
+    {"RandomNormalLike", random, "circle's stream of numbers"},
+    {"RandomUniform", random, "circle's stream of numbers"},
+    {"RandomUniformLike", random, "circle's stream of numbers"},
+    {"Reciprocal", formula<reciprocal>},
+    {"Relu", relu},
     {"Round", unary<"ROUND">},
+    {"Selu", selu},
+    {"Shrink", shrink},
     {"Sigmoid", unary<"LOGISTIC">},
     {"Sign", unary<"SIGN">},
     {"Sin", unary<"SIN">},
+    {"Sinh", formula<hyperbolic_sine>},
+    {"Softplus", formula<softplus>},
+    {"Softsign", formula<softsign>},
     {"Sqrt", unary<"SQRT">},
-    {"Tanh", unary<"TANH">},
-    {"Add", binary<"ADD">},
-    {"And", binary<"LOGICAL_AND">},
-    {"BitwiseXor", binary<"BITWISE_XOR">},
-    {"Div", binary<"DIV">},
-    {"Equal", binary<"EQUAL">},
-    {"Greater", binary<"GREATER">},
-    {"GreaterOrEqual", binary<"GREATER_EQUAL">},
-    {"Less", binary<"LESS">},
-    {"LessOrEqual", binary<"LESS_EQUAL">},
-    {"Max", binary<"MAXIMUM">},
-    {"Min", binary<"MINIMUM">},
-    {"Mul", binary<"MUL">},
-    {"Or", binary<"LOGICAL_OR">},
     {"Sub", binary<"SUB">},
     {"Sum", binary<"ADD">},
-    {"Xor", binary<"NOT_EQUAL">},
-    {"Atan", arc_tangent},
-    {"Cast", cast},
-    {"Celu", celu, "alpha is positive"},
-    {"Clip", clip},
-    {"DequantizeLinear", dequantize, "no blocks"},
-    {"Dropout", dropout, "no training"},
-    {"DynamicQuantizeLinear", quantize_dynamically},
-    {"Elu", elu},
-    {"Gelu", gelu},
-    {"HardSigmoid", hard_sigmoid},
-    {"Identity", identity},
-    {"IsInf", is_infinite},
-    {"IsNaN", is_nan},
-    {"LeakyRelu", leaky_relu},
-    {"Mean", mean},
-    {"Mish", mish},
-    {"Mod", modulo},
-    {"PRelu", prelu},
-    {"Pow", power, "no float exponent of an integer"},
-    {"QuantizeLinear", quantize, "no blocks"},
-    {"Reciprocal", reciprocal},
-    {"Relu", relu},
-    {"Selu", selu},
-    {"Softplus", softplus},
-    {"Softsign", softsign},
+    {"SwiGLU", swish},
     {"Swish", swish},
-    {"Tan", tangent},
+    {"Tan", formula<tangent>},
+    {"Tanh", unary<"TANH">},
     {"ThresholdedRelu", thresholded_relu},
     {"Where", where},
-    {"com.microsoft.QLinearAdd", quantized_binary<"ADD">},
-    {"com.microsoft.QLinearMul", quantized_binary<"MUL">},
+    {"Xor", binary<"NOT_EQUAL">},
 };
 
 }  // namespace

@@ -2,229 +2,241 @@
 #include <utility>
 
 #include "core/import/onnx/call.h"
+#include "core/import/onnx/formulas.h"
 
 namespace oned::onnx {
 namespace {
 
-/// circle's indices do not count from the end. `lengths` broadcasts to them.
-Value* from_the_start(Emitter& e, Value* indices, Value* lengths) {
-  const auto is_negative = [](int64_t index) { return index < 0; };
-  if (indices->is_constant() && std::ranges::none_of(to_int64(indices->view()), is_negative))
-    return indices;
-  Value* wrapped = e.emit("ADD", {indices, e.cast(lengths, indices->dtype())});
-  return e.emit("SELECT_V2", {e.emit("LESS", {indices, e.number(0, indices)}), wrapped, indices});
+Values gather(Call& c, Emitter& /*e*/) {
+  const int axis = c.axis(c[0], 0);
+  return {c[0].gather(from_the_start(c[1], c[0].size(axis)), axis)};
 }
 
-Value* length_of(Emitter& e, Value* x, int axis) {
-  return e.reshape(e.sizes(x, axis, axis + 1), Dims{});
-}
-
-/// 0, 1, ... along one axis of `x`, in a shape that broadcasts to it.
-Value* positions(Emitter& e, Value* x, int axis) {
-  Value* numbers = e.emit(
-      "RANGE", {e.scalar(0, DType::kInt32), length_of(e, x, axis), e.scalar(1, DType::kInt32)});
-  for (int after = axis + 1; after < rank_of(x); ++after) numbers = e.unsqueeze(numbers, -1);
-  return numbers;
-}
-
-Values gather(Call& c, Emitter& e) {
-  const int axis = c.axis(c.in(), 0);
-  return {e.emit("GATHER", {c.in(), from_the_start(e, c.in(1), length_of(e, c.in(), axis))},
-                 {{"axis", axis}})};
-}
-
-Values gather_elements(Call& c, Emitter& e) {
-  Value *x = c.in(), *indices = c.in(1);
-  const int axis = c.axis(x, 0), rank = rank_of(x);
-  require(rank_of(indices) == rank, "the indices have another rank than the data");
-  Values coordinates;
-  for (int i = 0; i < rank; ++i) {
-    coordinates.push_back(
-        i == axis ? e.cast(from_the_start(e, indices, length_of(e, x, axis)), DType::kInt32)
-                  : e.emit("BROADCAST_TO", {positions(e, indices, i), e.sizes(indices)}));
-  }
-  return {e.emit("GATHER_ND",
-                 {x, e.emit("PACK", coordinates, {{"values_count", rank}, {"axis", rank}})})};
-}
-
-Value* coordinates_in(Emitter& e, Value* x, Value* indices) {
-  return from_the_start(e, indices, e.sizes(x, 0, static_cast<int>(size_of(indices, -1))));
+Values gather_along(Call& c, Emitter& /*e*/) {
+  return {gather_elements(c[0], c[1], c.axis(c[0], 0))};
 }
 
 Values gather_nd(Call& c, Emitter& e) {
-  c.only("batch_dims", 0);
-  return {e.emit("GATHER_ND", {c.in(), coordinates_in(e, c.in(), c.in(1))})};
+  const int shared = normalize_axis(c.integer("batch_dims", 0), rank_of(c[1])),
+            last = rank_of(c[1]) - 1;
+  Values coordinates;
+  for (int axis = 0; axis < shared; ++axis)
+    coordinates.push_back(positions(c[1], axis)
+                              .as(c[1]->dtype())
+                              .broadcast_to({c[1].sizes(0, last), e.integers({1})}));
+  coordinates.push_back(
+      from_the_start(c[1], c[0].sizes(shared, shared + static_cast<int>(size_of(c[1], -1)))));
+  return {c[0].with("GATHER_ND",
+                    known_as(c[1].like(e.join(coordinates, last)),
+                             c[1]->shape().first(last) + Shape{shared + size_of(c[1], -1)}))};
 }
 
-Values scatter_nd(Call& c, Emitter& e) {
-  const std::string reduction = c.text("reduction", "none");
-  require(reduction == "none" || reduction == "add", "attribute reduction = ", reduction,
-          " is not supported");
-  Value *x = c.in(), *indices = e.cast(coordinates_in(e, x, c.in(1)), DType::kInt32);
-  const auto scattered = [&](Value* updates) {
-    return e.emit_many("SCATTER_ND", {indices, updates, e.sizes(x)}, {},
-                       {{updates->dtype(), Shape::unranked()}})[0];
-  };
-  if (reduction == "add") return {e.emit("ADD", {x, scattered(c.in(2))})};
-  Value* hits = scattered(e.emit("BROADCAST_TO", {e.scalar(1, DType::kInt32), e.sizes(c.in(2))}));
-  return {
-      e.emit("SELECT_V2", {e.emit("GREATER", {hits, e.number(0, hits)}), scattered(c.in(2)), x})};
+/// The given axes, or the first `count`.
+Term axes_of(Call& c, size_t input, int64_t count) {
+  return c.vector("axes", input).value_or(c[0].sizes().like(count).range());
 }
 
-/// A slice's starts or ends as int32. Both ends of int64 stand for "all the way".
-Value* bounds(Call& c, Emitter& e, const char* attribute, size_t input) {
-  if (c.attribute(attribute) != nullptr || c.in(input)->is_constant())
-    return e.integers(*c.list(attribute, input));
-  Value* wide = c.in(input);
-  const auto elements = e.elements_of(wide);
-  const auto is_narrow = [](const Emitter::Element& element) {
-    return std::in_range<int32_t>(element.number.value_or(0));
-  };
-  if (!elements || !std::ranges::all_of(*elements, is_narrow)) {
-    wide = e.emit("MINIMUM", {e.emit("MAXIMUM", {wide, e.number(-INT32_MAX, wide)}),
-                              e.number(INT32_MAX, wide)});
-  }
-  return e.cast(wide, DType::kInt32);
+Term filled(Term x, int64_t value) {
+  return x.like(x.emitter().integers(Dims::filled(rank_of(x), value)));
+}
+
+/// Backwards from before the first element, ONNX still takes that one.
+Term first_index(Term start, Term step, Term length) {
+  const auto is_positive = [](int64_t number) { return number > 0; };
+  if (step->is_constant() && std::ranges::all_of(to_int64(step->view()), is_positive)) return start;
+  return start.at_least(-length).where(step < 0, start);
 }
 
 Values slice(Call& c, Emitter& e) {
-  const int rank = rank_of(c.in());
-  Value *starts = bounds(c, e, "starts", 1), *ends = bounds(c, e, "ends", 2);
-  const int count = static_cast<int>(std::min<int64_t>(size_of(starts, 0), kMaxRank + 1));
-  const Dims axes = c.list("axes", 3).value_or(axes_between(0, count));
-  const Dims given_steps = c.constant(4).value_or(Dims::filled(count, 1));
-  require(axes.size() == count && given_steps.size() == count, "its lists differ in length");
-
-  Values begin(rank, e.integers({0})), end = begin;
-  Dims steps = Dims::filled(rank, 1);
-  int whole = (1 << rank) - 1;
-  for (int i = 0; i < count; ++i) {
-    const int axis = normalize_axis(axes[i], rank);
-    begin[axis] = e.slice(starts, 0, i, i + 1);
-    end[axis] = e.slice(ends, 0, i, i + 1);
-    steps[axis] = given_steps[i];
-    whole &= ~(1 << axis);
-    // Backwards from before the first element, ONNX still takes that one.
-    if (steps[axis] < 0)
-      begin[axis] =
-          e.emit("MAXIMUM", {begin[axis], e.emit("NEG", {e.sizes(c.in(), axis, axis + 1)})});
+  const Term x = c[0];
+  const std::optional<Term> starts = c.vector("starts", 1), ends = c.vector("ends", 2);
+  require(starts && ends, "its starts or ends are missing");
+  const Term axes = axes_of(c, 3, size_of(*starts, 0));
+  const Term steps = c.vector("steps", 4).value_or(axes.like(1).broadcast_to({axes.sizes()}));
+  if (!axes->is_constant()) {
+    const Term all_steps = placed(steps, axes, filled(x, 1));
+    return {e.emit("STRIDED_SLICE",
+                   {x, first_index(placed(*starts, axes, filled(x, 0)), all_steps, x.sizes()),
+                    placed(*ends, axes, filled(x, INT32_MAX)), all_steps})};
   }
-  return {e.emit("STRIDED_SLICE", {c.in(), e.join(begin), e.join(end), e.integers(steps)},
-                 {{"begin_mask", whole}, {"end_mask", whole}})};
+
+  // Of a tensor of unknown rank, the axes after the last that is named stay whole.
+  const Dims listed = to_dims(axes->view());
+  const bool has_rank = x->shape().has_rank() || listed.empty() || std::ranges::min(listed) < 0;
+  const int rank = has_rank ? rank_of(x) : normalize_axis(std::ranges::max(listed), kMaxRank) + 1;
+  Values begin(rank, e.integers({0})), end = begin, strides(rank, e.integers({1}));
+  int whole = (1 << rank) - 1;
+  for (int i = 0; i < listed.size(); ++i) {
+    const int axis = normalize_axis(listed[i], rank);
+    strides[axis] = steps.slice(0, i, i + 1);
+    begin[axis] =
+        first_index(starts->slice(0, i, i + 1), x.like(strides[axis]), x.sizes(axis, axis + 1));
+    end[axis] = ends->slice(0, i, i + 1);
+    whole &= ~(1 << axis);
+  }
+  Value* y = e.emit("STRIDED_SLICE", {x, e.join(begin), e.join(end), e.join(strides)},
+                    {{"begin_mask", whole}, {"end_mask", whole}});
+  Shape kept = x->shape();
+  for (int axis = 0; axis < kept.rank(); ++axis)
+    kept[axis] = (whole >> axis & 1) != 0 ? kept[axis] : Dim::unknown();
+  return {known_as(x.like(y), kept)};
 }
 
 Values split(Call& c, Emitter& e) {
-  Value* x = c.in();
+  const Term x = c[0];
   const int axis = c.axis(x, 0);
   const auto parts = static_cast<int64_t>(c.output_count());
   c.only("num_outputs", parts);
-  const std::vector<TensorType> types(parts, {x->dtype(), Shape::unranked()});
-  std::vector<int64_t> sizes;
-  if (const SourceAttribute* listed = c.attribute("split")) {
-    sizes = listed->integers;
-  } else if (c.optional(1) && c.in(1)->is_constant()) {
-    sizes = to_int64(c.in(1)->view());
-  } else if (c.optional(1)) {
-    return e.emit_many("SPLIT_V", {x, c.in(1), e.scalar(axis, DType::kInt32)},
-                       {{"num_splits", parts}}, types);
-  } else if (!x->shape()[axis].is_known()) {
-    require(c.opset < 18, "parts that may differ need a known size; --input_shapes may give it");
-    return e.emit_many("SPLIT", {e.scalar(axis, DType::kInt32), x}, {{"num_splits", parts}}, types);
-  } else {
-    sizes.assign(parts, divide_up(size_of(x, axis), parts));
-    sizes.back() = size_of(x, axis) - (parts - 1) * sizes[0];
+  std::optional<Term> sizes = c.vector("split", 1);
+  if (!sizes) {
+    // Only the last may be smaller.
+    const Term length = x.size(axis), most = (length + (parts - 1)) / parts;
+    sizes = (length - most.like(parts).range() * most).at_most(most);
   }
-  // Slices have one output each, which is what the layout pass moves.
-  Values pieces;
-  int64_t start = 0;
-  for (const int64_t size : sizes) {
-    require(0 <= size && size <= INT32_MAX, "a part cannot have size ", size);
-    pieces.push_back(e.slice(x, axis, start, start + size));
-    start += size;
-  }
-  require(!x->shape()[axis].conflicts_with(start), "its parts do not add up to ", x->shape()[axis]);
+  Shape part = x->shape();
+  if (part.has_rank()) part[axis] = Dim::unknown();
+  const Values pieces =
+      e.emit_many("SPLIT_V", {x, *sizes, e.scalar(axis, DType::kInt32)}, {{"num_splits", parts}},
+                  std::vector<TensorType>(parts, {x->dtype(), Shape::unranked()}));
+  for (Value* piece : pieces) known_as(x.like(piece), part);
   return pieces;
 }
 
-Values pad(Call& c, Emitter& e) {
-  Value* x = c.in();
-  const int rank = rank_of(x);
-  const std::string mode = c.text("mode", "constant");
-  const Dims axes = c.constant(3).value_or(axes_between(0, rank));
-  const SourceAttribute* listed = c.attribute(c.opset < 2 ? "paddings" : "pads");
-  require(listed || c.in(1)->is_constant(), "input 1 must be constant integers");
-  const std::vector<int64_t> amounts = listed ? listed->integers : to_int64(c.in(1)->view());
-  require(std::ssize(amounts) == 2 * axes.size(), "it has ", amounts.size(), " pads for ",
-          axes.size(), " axes");
+bool may_hold(Term numbers, std::string_view comparison) {
+  const Term any = numbers.with(comparison, 0).reduce("REDUCE_ANY", {0});
+  return !any->is_constant() || integer_at(any->view(), 0) != 0;
+}
 
-  std::vector<int32_t> table(2 * rank);
-  for (int i = 0; i < axes.size(); ++i) {
-    const int axis = normalize_axis(axes[i], rank);
-    const int64_t before = amounts[i], after = amounts[axes.size() + i];
-    require(std::in_range<int32_t>(before) && std::in_range<int32_t>(after),
-            "its pads are too large");
-    if (before < 0 || after < 0)
-      x = e.slice(x, axis, std::max<int64_t>(-before, 0), after < 0 ? after : INT32_MAX);
-    table[2 * axis] = std::max<int64_t>(before, 0);
-    table[2 * axis + 1] = std::max<int64_t>(after, 0);
-    if ((mode != "edge" && mode != "wrap") || (before <= 0 && after <= 0)) continue;
-    Value* length = length_of(e, x, axis);
-    Value* end = e.emit("ADD", {length, e.number(table[2 * axis + 1], length)});
-    Value* sources = e.emit("RANGE", {e.number(-table[2 * axis], end), end, e.number(1, end)});
-    sources = mode == "wrap" ? e.emit("FLOOR_MOD", {sources, length})
-                             : e.emit("MINIMUM", {e.emit("MAXIMUM", {sources, e.number(0, end)}),
-                                                  e.emit("SUB", {length, e.number(1, end)})});
-    x = e.emit("GATHER", {x, sources}, {{"axis", axis}});
+/// Both amounts have an entry for each axis. A negative one crops.
+Term cropped(Term x, Term before, Term after) {
+  if (!may_hold(before.at_most(after), "LESS")) return x;
+  return x.like(x.emitter().emit(
+      "STRIDED_SLICE",
+      {x, (-before).at_least(0), after.where(after < 0, INT32_MAX), filled(x, 1)}));
+}
+
+Term table_of(Term before, Term after) {
+  return before.like(before.emitter().stack({before, after}, 1)).at_least(0);
+}
+
+Values pad(Call& c, Emitter& e) {
+  const std::optional<Term> amounts = c.vector(c.opset < 2 ? "paddings" : "pads", 1);
+  require(amounts.has_value(), "its pads are missing");
+  const int64_t count = size_of(*amounts, 0) / 2;
+  Term x = c.optional(3) ? c[0] : Term(e, e.with_rank(c[0], normalize_axis(count, kMaxRank + 1)));
+  const Term axes = axes_of(c, 3, count);
+  const Term before = placed(amounts->slice(0, 0, count), axes, filled(x, 0)),
+             after = placed(amounts->slice(0, count), axes, filled(x, 0));
+  const Term table = table_of(before, after),
+             value = c.optional(2) ? c[2].scalar() : x.like(c.real("value", 0));
+  enum Mode { kConstant, kReflect, kEdge, kWrap };
+  const int mode = c.choice("mode", {"constant", "reflect", "edge", "wrap"});
+
+  if (mode == kConstant) {
+    const bool is_zero = value->is_constant() && number_at(value->view(), 0) == 0;
+    return {cropped(is_zero ? x.with("PAD", table) : x.like(e.emit("PADV2", {x, table, value})),
+                    before, after)};
   }
-  Value* paddings = e.constant(Tensor::of({rank, 2}, table));
-  Value* value = c.optional(2) ? e.reshape(c.in(2), Dims{}) : e.number(c.real("value", 0), x);
-  if (mode == "edge" || mode == "wrap") return {x};
-  if (mode == "reflect") return {e.emit("MIRROR_PAD", {x, paddings})};
-  require(mode == "constant", "attribute mode = ", mode, " is not supported");
-  const bool is_zero = value->is_constant() && number_at(value->view(), 0) == 0;
-  return {is_zero ? e.emit("PAD", {x, paddings}) : e.emit("PADV2", {x, paddings, value})};
+  x = cropped(x, before, after);
+  if (mode == kReflect) return {x.with("MIRROR_PAD", table)};
+  for (int axis = 0; axis < rank_of(x); ++axis) {
+    const Term both = table.at(axis), length = x.size(axis);
+    if (!may_hold(both, "GREATER")) continue;
+    const Term sources = (both.reduce("SUM", {0}, false) + length).range() - both.at(0);
+    x = x.gather(mode == kWrap ? sources % length : sources.at_least(0).at_most(length - 1), axis);
+  }
+  return {x};
+}
+
+Values center_crop_pad(Call& c, Emitter& /*e*/) {
+  const Term x = c[0], axes = c.vector("axes", 2).value_or(x.sizes().like(rank_of(x)).range());
+  const Term growth = placed(c[1].as(DType::kInt32), axes, x.sizes()) - x.sizes(),
+             before = growth / 2;
+  return {cropped(x, before, growth - before).with("PAD", table_of(before, growth - before))};
 }
 
 Values triangle(Call& c, Emitter& e) {
-  Value* x = c.in();
-  const int rank = rank_of(x);
-  require(rank >= 2, "the input is no matrix");
-  Value* columns = positions(e, x, rank - 1);
-  Value* above = e.emit("SUB", {columns, positions(e, x, rank - 2)});
-  Value* diagonal = c.optional(1) ? e.reshape(c.in(1), Dims{}) : e.scalar(0, DType::kInt64);
-  Value* is_kept = e.emit(c.integer("upper", 1) != 0 ? "GREATER_EQUAL" : "LESS_EQUAL",
-                          {e.cast(above, diagonal->dtype()), diagonal});
-  return {e.emit("SELECT_V2", {is_kept, x, e.number(0, x)})};
+  const Term x = c[0];
+  require(rank_of(x) >= 2, "the input is no matrix");
+  const Term diagonal = c.optional(1) ? c[1].scalar() : x.like(e.scalar(0, DType::kInt64));
+  const Term above = (positions(x, -1) - positions(x, -2)).as(diagonal->dtype());
+  return {x.where(c.integer("upper", 1) != 0 ? above >= diagonal : above <= diagonal, 0)};
 }
 
-Values non_zero(Call& c, Emitter& e) { return {e.transpose(e.emit("WHERE", {c.in()}), {1, 0})}; }
+Values non_zero(Call& c, Emitter& /*e*/) { return {c[0].then("WHERE").transpose({1, 0})}; }
+
+/// The input and the axis. Without an axis, the input as a vector.
+std::pair<Term, int> lined_up(Call& c) {
+  if (c.attribute("axis") == nullptr) return {c[0].reshape({-1}), 0};
+  return {c[0], c.axis(c[0], 0)};
+}
+
+Values compress(Call& c, Emitter& /*e*/) {
+  const auto [x, axis] = lined_up(c);
+  return {x.gather(c[1].then("WHERE").squeeze(1), axis)};
+}
+
+Values unique(Call& c, Emitter& e) {
+  const auto [x, axis] = lined_up(c);
+  Dims order = {axis};
+  for (const int64_t other : axes_between(0, rank_of(x))) {
+    if (other != axis) order.push_back(other);
+  }
+  const Term first = x.transpose(order),
+             rows = first.reshape_to({first.sizes(0, 1), e.product_of_sizes(first, 1, rank_of(x))});
+  Values results = e.emit_many("OnedUniqueRows", {rows}, {{"sorted", c.integer("sorted", 1)}},
+                               std::vector<TensorType>(3, {DType::kInt64, Shape::unranked()}));
+  results.insert(results.begin(), x.gather(results[0], axis));
+  return results;
+}
+
+Values one_hot(Call& c, Emitter& e) {
+  const Term depth = c[1].scalar().as(DType::kInt32),
+             indices = from_the_start(c[0].as(DType::kInt64), depth);
+  c.float_type = c.declared(2);
+  return e.emit_many("ONE_HOT", {indices, depth, c[2].at(1), c[2].at(0)},
+                     {{"axis", normalize_axis(c.integer("axis", -1), rank_of(indices) + 1)}},
+                     {{c[2]->dtype(), Shape::unranked()}});
+}
+
+Values reverse_sequence(Call& c, Emitter& /*e*/) {
+  return {c[0].with(
+      "REVERSE_SEQUENCE", c[1],
+      {{"seq_dim", c.integer("time_axis", 0)}, {"batch_dim", c.integer("batch_axis", 1)}})};
+}
 
 Values top_k(Call& c, Emitter& e) {
-  const int axis = c.axis(c.in(), -1);
+  const int axis = c.axis(c[0], -1);
+  const DType type = c[0]->dtype();
   const bool wants_least = c.integer("largest", 1) == 0;
   c.pass_over("sorted");
-  require(!wants_least || is_float(c.in()->dtype()), "the least are only supported of floats");
-  const auto oriented = [&](Value* x) { return wants_least ? e.emit("NEG", {x}) : x; };
-  Value* k = c.opset < 10 ? e.scalar(c.integer("k"), DType::kInt32)
-                          : e.reshape(e.cast(c.in(1), DType::kInt32), Dims{});
-  const Values top =
-      e.emit_many("TOPK_V2", {oriented(e.swap_axes(c.in(), axis, -1)), k}, {},
-                  {{c.in()->dtype(), Shape::unranked()}, {DType::kInt32, Shape::unranked()}});
-  return {e.swap_axes(oriented(top[0]), axis, -1),
-          e.swap_axes(e.cast(top[1], DType::kInt64), axis, -1)};
+  const auto oriented = [&](Term x) {
+    if (!wants_least) return x;
+    return is_float(type) ? -x : x.with("BITWISE_XOR", e.cast(e.scalar(-1, DType::kInt64), type));
+  };
+  Value* k =
+      c.opset < 10 ? e.scalar(c.integer("k"), DType::kInt32) : c[1].as(DType::kInt32).scalar();
+  const Values top = e.emit_many("TOPK_V2", {oriented(c[0].swap_axes(axis, -1)), k}, {},
+                                 {{type, Shape::unranked()}, {DType::kInt32, Shape::unranked()}});
+  return {oriented({e, top[0]}).swap_axes(axis, -1),
+          Term(e, top[1]).as(DType::kInt64).swap_axes(axis, -1)};
 }
 
 constexpr Lowering kLowerings[] = {
+    {"CenterCropPad", center_crop_pad},
+    {"Compress", compress},
     {"Gather", gather},
-    {"GatherElements", gather_elements},
-    {"GatherND", gather_nd, "no batch axes"},
+    {"GatherElements", gather_along},
+    {"GatherND", gather_nd},
     {"NonZero", non_zero},
-    {"Pad", pad, "constant pads and axes"},
-    {"ScatterND", scatter_nd, "reduction none or add"},
-    {"Slice", slice, "constant axes and steps"},
+    {"OneHot", one_hot},
+    {"Pad", pad, "a reflection is shorter than its axis"},
+    {"ReverseSequence", reverse_sequence},
+    {"Slice", slice},
     {"Split", split},
-    {"TopK", top_k, "the least only of floats"},
+    {"TopK", top_k},
     {"Trilu", triangle},
+    {"Unique", unique, "`OnedUniqueRows`"},
 };
 
 }  // namespace

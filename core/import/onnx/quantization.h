@@ -4,16 +4,13 @@
 
 namespace oned::onnx {
 
-// ONNX's conversions, spelled out. Its integer tensors carry no scale of their own.
+// ONNX's integer tensors carry no scale, and circle's do. So each named integer tensor is plain
+// here, and a CAST takes its grid off or puts one on. Pairs of those cancel.
 
-/// Scalars, or vectors along `axis`. The zero point may be null.
-struct Grid {
-  Value* scale;
-  Value* zero_point = nullptr;
-  int64_t axis = 1;
-};
-
-Value* quantized(Emitter& e, Value* x, const Grid& grid, DType type);
-Value* dequantized(Emitter& e, Value* x, const Grid& grid);
+/// For an operator that only moves data, puts real numbers in place of an input 0 whose grid was
+/// taken off, and returns that grid.
+std::optional<TensorType> expose_reals(Emitter& e, std::string_view onnx_type, Values& inputs);
+/// The reverse, for the results.
+void restore_integers(Emitter& e, const TensorType& grid, DType type, Values& results);
 
 }  // namespace oned::onnx

@@ -3,201 +3,260 @@
 #include <cmath>
 
 #include "core/import/onnx/call.h"
+#include "core/import/onnx/formulas.h"
 
 namespace oned::onnx {
 namespace {
 
-/// How one axis is resampled.
-struct Sampler {
-  std::string mode;
-  std::string coordinates;
-  std::string rounding;
+// One set of formulas serves known and unknown sizes: for known ones they fold into tables.
+
+struct Method {
+  enum Mode { kNearest, kLinear, kCubic };
+  enum Coordinates {
+    kHalfPixel,
+    kAsymmetric,
+    kAlignCorners,
+    kSymmetric,
+    kPytorch,
+    kTensorFlow,
+    kCrop
+  };
+  enum Rounding { kPreferFloor, kPreferCeil, kFloor, kCeil };
+
+  explicit Method(Call& c)
+      : mode(c.text("mode", "") == "bilinear" ? kLinear
+                                              : c.choice("mode", {"nearest", "linear", "cubic"})),
+        coordinates(c.opset < 11 ? kAsymmetric
+                                 : c.choice("coordinate_transformation_mode",
+                                            {"half_pixel", "asymmetric", "align_corners",
+                                             "half_pixel_symmetric", "pytorch_half_pixel",
+                                             "tf_half_pixel_for_nn", "tf_crop_and_resize"})),
+        rounding(
+            c.choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})),
+        is_old(c.opset < 11),
+        cubic_a(c.real("cubic_coeff_a", -0.75F)),
+        outside(c.real("extrapolation_value", 0)),
+        excludes_outside(c.integer("exclude_outside", 0) != 0),
+        antialiases(c.integer("antialias", 0) != 0) {}
+
+  int mode;
+  int coordinates;
+  int rounding;
+  /// Then the nearest lies below when growing, and above when shrinking.
+  bool is_old;
   float cubic_a;
+  float outside;
   bool excludes_outside;
-  int64_t input = 0;
-  int64_t output = 0;
-  double scale = 1;
+  bool antialiases;
+};
 
-  double position(int64_t out) const {
-    const double resized = scale * input, centred = (out + 0.5) / scale - 0.5;
-    if (coordinates == "half_pixel") return centred;
-    if (coordinates == "half_pixel_symmetric")
-      return input / 2.0 * (1 - output / resized) + centred;
-    if (coordinates == "pytorch_half_pixel") return output > 1 ? centred : 0;
-    if (coordinates == "align_corners") return output > 1 ? out * (input - 1.0) / (output - 1) : 0;
-    if (coordinates == "tf_half_pixel_for_nn") return (out + 0.5) / scale;
-    require(coordinates == "asymmetric", "attribute coordinate_transformation_mode = ", coordinates,
-            " is not supported");
-    return out / scale;
+/// What happens to one axis. The sizes are int32 scalars.
+struct Change {
+  int axis;
+  Term input;
+  Term output;
+  Term scale;
+  /// The output's size before it is cut to a whole number.
+  Term exact;
+  /// The ends of the crop, as shares of the input.
+  std::optional<std::pair<Term, Term>> crop;
+
+  /// Where each output lies in the input.
+  Term places(const Method& m) const {
+    const Term out = output.range().as(DType::kFloat32), size = input.as(DType::kFloat32),
+               last = size - 1;
+    const Term centred = (out + 0.5) / scale - 0.5, is_long = output > 1,
+               steps = (output - 1).as(DType::kFloat32);
+    if (crop) {
+      const auto [from, to] = *crop;
+      return (from * last + out * (to - from) * last / steps)
+          .where(is_long, (from + to) * 0.5 * last);
+    }
+    if (m.coordinates == Method::kAlignCorners) return (out * last / steps).where(is_long, 0);
+    if (m.coordinates == Method::kSymmetric)
+      return size / 2 * (-output.as(DType::kFloat32) / exact + 1) + centred;
+    if (m.coordinates == Method::kPytorch) return centred.where(is_long, 0);
+    if (m.coordinates == Method::kTensorFlow) return (out + 0.5) / scale;
+    return m.coordinates == Method::kAsymmetric ? out / scale : centred;
   }
 
-  int64_t inside(double index) const {
-    return static_cast<int64_t>(std::clamp(index, 0.0, input - 1.0));
-  }
+  Term inside(Term index) const { return index.as(DType::kInt32).at_least(0).at_most(input - 1); }
 
-  int64_t nearest(int64_t out) const {
-    const double x = static_cast<float>(position(out));  // So that a tie is one.
-    if (rounding == "floor" || rounding == "ceil")
-      return inside(rounding == "floor" ? std::floor(x) : std::ceil(x));
-    return inside(rounding == "round_prefer_ceil" ? std::floor(x + 0.5) : std::ceil(x - 0.5));
-  }
-
-  double weight(double distance) const {
-    if (mode != "cubic") return 1 - distance;
-    const double a = cubic_a, d = distance;
-    return d <= 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : ((a * d - 5 * a) * d + 8 * a) * d - 4 * a;
+  Term nearest(const Method& m) const {
+    const Term x = places(m);
+    if (m.is_old) return inside(x.then("CEIL").where(scale < 1, x.then("FLOOR")));
+    if (m.rounding >= Method::kFloor)
+      return inside(x.then(m.rounding == Method::kFloor ? "FLOOR" : "CEIL"));
+    return inside(m.rounding == Method::kPreferCeil ? (x + 0.5).then("FLOOR")
+                                                    : (x - 0.5).then("CEIL"));
   }
 };
 
-Value* resample(Emitter& e, Value* x, int axis, const Sampler& s) {
-  const auto gathered = [&](const std::vector<int32_t>& sources) {
-    return e.emit("GATHER", {x, e.constant(Tensor::of({s.output}, sources))}, {{"axis", axis}});
-  };
-  const int taps = s.mode == "nearest" ? 1 : s.mode == "cubic" ? 4 : 2;
-  std::vector sources(taps, std::vector<int32_t>(s.output));
-  std::vector weights(taps, std::vector<float>(s.output));
-  for (int64_t out = 0; out < s.output; ++out) {
-    const double position = s.position(out);
-    double total = 0;
-    for (int tap = 0; tap < taps; ++tap) {
-      const double index = std::floor(position) + 1 + tap - (taps >> 1);
-      sources[tap][out] = taps == 1 ? s.nearest(out) : s.inside(index);
-      const bool counts = !s.excludes_outside || index == sources[tap][out];
-      total += weights[tap][out] = counts ? s.weight(std::abs(position - index)) : 0;
-    }
-    for (int tap = 0; tap < taps; ++tap) weights[tap][out] /= total;
-  }
-  if (taps == 1) return gathered(sources[0]);
-  Dims shape = Dims::filled(rank_of(x) - axis, 1);
-  shape[0] = s.output;
-  Value* sum = nullptr;
-  for (int tap = 0; tap < taps; ++tap) {
-    Value* term =
-        e.emit("MUL", {gathered(sources[tap]), e.constant(Tensor::of(shape, weights[tap]))});
-    sum = sum != nullptr ? e.emit("ADD", {sum, term}) : term;
-  }
-  return sum;
+Term weight_at(Term d, const Method& m) {
+  if (m.mode == Method::kLinear) return (-d + 1).at_least(0);
+  const float a = m.cubic_a;
+  const Term near = (d * (a + 2) - (a + 3)) * d * d + 1,
+             far = ((d * a - 5 * a) * d + 8 * a) * d - 4 * a;
+  return near.where(d <= 1, far.where(d < 2, 0));
 }
 
-/// Whether circle's operator takes each output from the same place.
-bool agrees(const ResizeImage& op, const Sampler& s) {
-  for (int64_t out = 0; out < s.output; ++out) {
-    if (s.mode == "nearest") {
-      if (ResizeNearestNeighbor{op}.source(out, s.input, s.output) != s.nearest(out)) return false;
-    } else {
-      const auto source = ResizeBilinear{op}.source(out, s.input, s.output, DType::kFloat32);
-      const double position = std::clamp(s.position(out), 0.0, s.input - 1.0);
-      if (std::abs(source.lower + double{source.weight} - position) > 1e-6 * (1 + position))
-        return false;
-    }
+Term interpolated(Term x, const Change& change, const Method& m) {
+  // Against aliasing, the filter widens as much as the image shrinks.
+  const Term squeeze = m.antialiases ? change.scale.at_most(1) : change.scale.like(1);
+  const Term reach = (squeeze.like(m.mode == Method::kCubic ? 2 : 1) / squeeze).then("CEIL");
+  const Term places = change.places(m).unsqueeze(1),
+             sources = places.then("FLOOR") + ((reach * 2).range() - reach + 1);
+  Term weights = weight_at((sources - places).then("ABS") * squeeze, m);
+  if (m.excludes_outside)
+    weights = weights.where(change.inside(sources) == sources.as(DType::kInt32), 0);
+  weights = (weights / weights.reduce("SUM", {1})).as(x->dtype());
+  const int taps = change.axis + 1;
+  return (x.gather(change.inside(sources), change.axis) * along(weights, taps, rank_of(x) + 1))
+      .reduce("SUM", {taps}, false);
+}
+
+Term resampled(Term x, const Change& change, const Method& m) {
+  const Term y = m.mode == Method::kNearest ? x.gather(change.nearest(m), change.axis)
+                                            : interpolated(x, change, m);
+  if (!change.crop) return y;
+  const Term places = along(change.places(m), change.axis, rank_of(x));
+  return y.where((places >= 0) & (places <= (change.input - 1).as(DType::kFloat32)), m.outside);
+}
+
+/// Whether circle's operator takes each output from the same place. For unknown sizes that must
+/// follow from the modes, and from a scale that is `is_exact`.
+bool agrees(const ResizeImage& op, const Change& change, const Method& m, bool is_exact) {
+  const bool is_nearest = m.mode == Method::kNearest;
+  const Term ours = is_nearest ? change.nearest(m) : change.places(m);
+  if (!ours->is_constant() || !change.input->is_constant()) {
+    const bool grows = change.scale->is_constant() && number_at(change.scale->view(), 0) > 1;
+    if (is_nearest)
+      return is_exact && !op.align_corners && !op.half_pixel_centers &&
+             m.coordinates == Method::kAsymmetric &&
+             (m.is_old ? grows : m.rounding == Method::kFloor);
+    const int own = m.coordinates == Method::kPytorch && grows ? Method::kHalfPixel : m.coordinates;
+    return is_exact && own == (op.align_corners        ? Method::kAlignCorners
+                               : op.half_pixel_centers ? Method::kHalfPixel
+                                                       : Method::kAsymmetric);
   }
-  return s.mode != "cubic" && s.output > 0;
+  const int64_t input = integer_at(change.input->view(), 0), output = ours->type.elements();
+  for (int64_t out = 0; out < output && input > 0; ++out) {
+    const double place =
+        std::clamp<double>(number_at(ours->view(), out), 0, static_cast<double>(input - 1));
+    const auto source = ResizeBilinear{op}.source(out, input, output, DType::kFloat32);
+    const double theirs =
+        is_nearest ? static_cast<double>(ResizeNearestNeighbor{op}.source(out, input, output))
+                   : static_cast<double>(source.lower) + source.weight;
+    if (std::abs(theirs - place) > 1e-6 * (1 + place)) return false;
+  }
+  return output > 0 && input > 0;
 }
 
-Value* builtin(Emitter& e, Value* x, Value* size, const std::string& mode, const ResizeImage& op) {
-  Value* y = e.emit(mode == "nearest" ? "RESIZE_NEAREST_NEIGHBOR" : "RESIZE_BILINEAR",
-                    {e.transpose(x, {0, 2, 3, 1}), size},
-                    {{"align_corners", int64_t{op.align_corners}},
-                     {"half_pixel_centers", int64_t{op.half_pixel_centers}}});
-  return e.transpose(y, {0, 3, 1, 2});
+bool is_whole(const Value* number) {
+  return number->is_constant() &&
+         number_at(number->view(), 0) == std::floor(number_at(number->view(), 0));
 }
 
-/// Only for what circle's operators do at every size.
-Value* resize_unknown_sizes(Emitter& e, Value* x, const Sampler& s,
-                            const std::vector<float>& scales, Value* sizes) {
-  constexpr const char* kAdvice = "this form needs known sizes; --input_shapes may give them";
-  const bool is_nearest = s.mode == "nearest";
-  const ResizeImage op{s.coordinates == "align_corners", s.coordinates == "half_pixel"};
-  require(
-      rank_of(x) == 4 && s.mode != "cubic" &&
-          (is_nearest ? s.coordinates == "asymmetric" && s.rounding == "floor"
-                      : op.align_corners || op.half_pixel_centers || s.coordinates == "asymmetric"),
-      kAdvice);
-  if (sizes != nullptr) {
-    const auto wanted = e.elements_of(sizes), own = e.elements_of(e.sizes(x));
-    const auto keeps = [&](int i) {
-      return (*own)[i].number ? (*wanted)[i].number == (*own)[i].number
-                              : (*wanted)[i].size.same_as((*own)[i].size);
+/// Null unless circle's operator does the same.
+Value* by_builtin(Term x, const std::vector<Change>& changes, const Method& m,
+                  bool has_exact_sizes) {
+  if (rank_of(x) != 4 || changes.empty() || changes[0].axis < 2 || m.mode == Method::kCubic ||
+      m.antialiases || m.coordinates == Method::kCrop ||
+      (m.mode == Method::kLinear && x->dtype() != DType::kFloat32)) {
+    return nullptr;
+  }
+  for (const ResizeImage op : {ResizeImage{}, {true, false}, {false, true}}) {
+    const auto is_same = [&](const Change& change) {
+      return agrees(op, change, m, has_exact_sizes || is_whole(change.scale));
     };
-    require(wanted && wanted->size() == 4 && keeps(0) && keeps(1), kAdvice);
-    return builtin(e, x, e.cast(e.slice(sizes, 0, 2), DType::kInt32), s.mode, op);
+    if (!std::ranges::all_of(changes, is_same)) continue;
+    Values sizes = {x.size(2), x.size(3)};
+    for (const Change& change : changes) sizes[change.axis - 2] = change.output;
+    return x.transpose({0, 2, 3, 1})
+        .with(m.mode == Method::kNearest ? "RESIZE_NEAREST_NEIGHBOR" : "RESIZE_BILINEAR",
+              x.emitter().stack(sizes),
+              {{"align_corners", int64_t{op.align_corners}},
+               {"half_pixel_centers", int64_t{op.half_pixel_centers}}})
+        .transpose({0, 3, 1, 2});
   }
-  const auto is_whole = [](float scale) { return scale == std::floor(scale); };
-  require(scales[0] == 1 && scales[1] == 1 && std::ranges::all_of(scales, is_whole), kAdvice);
-  return builtin(e, x,
-                 e.emit("MUL", {e.sizes(x, 2), e.integers(Dims(scales.begin() + 2, scales.end()))}),
-                 s.mode, op);
+  return nullptr;
 }
 
-Sampler read_sampler(Call& c) {
-  const bool is_old = c.opset < 11;
-  c.only("antialias", 0);
-  c.pass_over("extrapolation_value");  // It belongs to a mode that is refused.
-  require(c.text("keep_aspect_ratio_policy", "stretch") == "stretch",
-          "attribute keep_aspect_ratio_policy is not supported");
-  return {c.text("mode", "nearest"),
-          c.text("coordinate_transformation_mode", is_old ? "asymmetric" : "half_pixel"),
-          c.text("nearest_mode", is_old ? "floor" : "round_prefer_floor"),
-          c.real("cubic_coeff_a", -0.75F), c.integer("exclude_outside", 0) != 0};
+/// Whether two scalars are known to be equal.
+bool are_same(Term a, Term b) {
+  const auto left = a.emitter().elements_of(a), right = a.emitter().elements_of(b);
+  if (!left || !right) return false;
+  return (*left)[0].number ? (*left)[0].number == (*right)[0].number
+                           : (*left)[0].size.same_as((*right)[0].size);
 }
 
-/// One for each axis, or none if the node gives sizes.
-std::vector<float> read_scales(Call& c) {
-  std::vector<float> scales;
-  if (const SourceAttribute* listed = c.attribute("scales")) {
-    scales = listed->reals;
-  } else if (c.optional(3) == nullptr) {
-    const Value* input = c.in(c.opset < 11 ? 1 : 2);
-    require(input->is_constant() && input->dtype() == DType::kFloat32,
-            "its scales must be constant");
-    scales.assign(input->data->as<float>().begin(), input->data->as<float>().end());
-  } else {
-    return {};
+Change scaled(Term x, int axis, Term scale) {
+  const Term input = x.size(axis), exact = input.as(DType::kFloat32) * scale;
+  if (!is_whole(scale)) return {axis, input, exact.as(DType::kInt32), scale, exact};
+  const double factor = number_at(scale->view(), 0);
+  return {axis, input, factor == 1 ? input : input * factor, scale, exact};
+}
+
+std::vector<Change> sized(Call& c, Term x, const Dims& axes) {
+  std::vector<Change> changes;
+  Values scales;
+  for (int i = 0; i < axes.size(); ++i) {
+    const Term input = x.size(static_cast<int>(axes[i])), output = c[3].as(DType::kInt32).at(i),
+               exact = output.as(DType::kFloat32);
+    changes.push_back(
+        {static_cast<int>(axes[i]), input, output, exact / input.as(DType::kFloat32), exact});
+    scales.push_back(changes.back().scale);
   }
-  const auto is_sound = [](float scale) { return 0 < scale && scale < 1e6; };
-  require(std::ssize(scales) == rank_of(c.in()) && std::ranges::all_of(scales, is_sound),
-          "its scales cannot be ", join(scales));
-  return scales;
+  const int policy = c.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
+  if (policy == 0) return changes;
+  const Term scale = x.like(x.emitter().stack(scales))
+                         .reduce(policy == 1 ? "REDUCE_MIN" : "REDUCE_MAX", {0}, false);
+  for (Change& change : changes) {
+    change = scaled(x, change.axis, scale);
+    change.output = (change.exact + 0.5).as(DType::kInt32);
+  }
+  return changes;
 }
 
 Values resize(Call& c, Emitter& e) {
-  Value *x = c.in(), *sizes = c.optional(3);
-  const Sampler common = read_sampler(c);
-  require(is_float(x->dtype()) || common.mode == "nearest", x->dtype(),
+  const Method m(c);
+  const bool has_sizes = c.optional(3) != nullptr;
+  const SourceAttribute* listed = c.attribute("scales");
+  const Term given =
+      listed != nullptr
+          ? c[0].like(e.constant(Tensor::of({std::ssize(listed->reals)}, listed->reals)))
+          : c[has_sizes  ? 3
+              : m.is_old ? 1
+                         : 2];
+  Term x = c.attribute("axes") != nullptr || !given->shape().is_static()
+               ? c[0]
+               : Term(e, e.with_rank(c[0], normalize_axis(size_of(given, 0), kMaxRank + 1)));
+  Dims axes = c.integers("axes").value_or(axes_between(0, rank_of(x)));
+  for (int i = 0; i < axes.size(); ++i) axes[i] = normalize_axis(axes[i], rank_of(x));
+
+  std::vector<Change> changes = has_sizes ? sized(c, x, axes) : std::vector<Change>();
+  if (!has_sizes) c.pass_over("keep_aspect_ratio_policy");
+  for (int i = 0; i < axes.size(); ++i) {
+    if (!has_sizes) changes.push_back(scaled(x, static_cast<int>(axes[i]), given.at(i)));
+    if (m.coordinates == Method::kCrop)
+      changes[i].crop = {c[1].as(DType::kFloat32).at(i),
+                         c[1].as(DType::kFloat32).at(axes.size() + i)};
+  }
+  const bool is_stretched = has_sizes && c.text("keep_aspect_ratio_policy", "stretch") == "stretch";
+  std::erase_if(changes, [&](const Change& change) {
+    const bool keeps_scale = change.scale->is_constant() && number_at(change.scale->view(), 0) == 1;
+    return !change.crop && (keeps_scale || (is_stretched && are_same(change.input, change.output)));
+  });
+  std::ranges::sort(changes, {}, &Change::axis);
+  if (Value* whole = by_builtin(x, changes, m, is_stretched)) return {whole};
+  require(is_float(x->dtype()) || m.mode == Method::kNearest, x->dtype(),
           " is only supported in mode nearest");
-  const std::vector<float> scales = read_scales(c);
-  require(common.mode != "nearest" || c.opset >= 11 ||
-              std::ranges::none_of(scales, [](float s) { return s < 1; }),
-          "before operator set 11, it is undefined which element is the nearest when shrinking");
-  std::map<int, Sampler> changes;
-  for (int axis = 0; axis < rank_of(x); ++axis) {
-    if (!scales.empty() && scales[axis] == 1) continue;
-    if (!x->shape()[axis].is_known() || (sizes && !sizes->is_constant()))
-      return {resize_unknown_sizes(e, x, common, scales, sizes)};
-    Sampler s = common;
-    s.input = size_of(x, axis);
-    require(s.input > 0 && (!sizes || sizes->type.elements() == rank_of(x)), "it cannot resize ",
-            x->shape());
-    s.output = sizes ? (*c.constant(3))[axis]
-                     : static_cast<int64_t>(scales[axis] * static_cast<float>(s.input));
-    require(0 <= s.output && s.output <= 1 << 24, "it cannot resize to ", s.output);
-    s.scale = sizes ? static_cast<double>(s.output) / s.input : scales[axis];
-    if (s.scale != 1) changes[axis] = s;
-  }
-  if (rank_of(x) == 4 && changes.size() == 2 && changes.begin()->first == 2) {
-    for (const ResizeImage op : {ResizeImage{}, {true, false}, {false, true}}) {
-      if (!agrees(op, changes[2]) || !agrees(op, changes[3])) continue;
-      return {builtin(e, x, e.integers({changes[2].output, changes[3].output}), common.mode, op)};
-    }
-  }
-  for (const auto& [axis, sampler] : changes) x = resample(e, x, axis, sampler);
+  for (const Change& change : changes) x = resampled(x, change, m);
   return {x};
 }
 
 constexpr Lowering kLowerings[] = {
-    {"Resize", resize,
-     "constant scales; no antialias, axes, crop or aspect policy. Of unknown sizes, only images, "
-     "by circle's own modes"},
+    {"Resize", resize, "integers only in mode `nearest`"},
     {"Upsample", resize, "as Resize"},
 };
 

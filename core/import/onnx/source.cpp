@@ -1,13 +1,20 @@
 #include "core/import/onnx/source.h"
 
+#include <charconv>
 #include <climits>
 #include <cstring>
 
+#include "core/base/file.h"
 #include "core/ir/verifier.h"
+#include "core/ops/operands.h"
+#include "core/outline/external_files.h"
 #include "proto/models/onnx.pb.h"
 
 namespace oned::onnx {
 namespace {
+
+/// Later ones may give an operator another meaning.
+constexpr int kNewestOpset = 29;
 
 std::optional<DType> find_dtype(int64_t code) {
   using enum DType;
@@ -29,13 +36,56 @@ Bytes narrowed(const List& items, size_t size) {
   return std::move(bytes).freeze();
 }
 
+std::string type_of(const std::string& domain, const std::string& name) {
+  return is_standard(domain) ? name : domain + '.' + name;
+}
+
+template <class List>
+std::optional<int> own_opset(const List& sets) {
+  for (const wire::OperatorSet& set : sets) {
+    if (!is_standard(set.domain())) continue;
+    require(set.version() <= kNewestOpset, "operator set ", set.version(), " is newer than ",
+            kNewestOpset, ", the last that is supported");
+    return static_cast<int>(std::max<int64_t>(set.version(), 1));
+  }
+  return std::nullopt;
+}
+
+template <class List>
+TensorType checked_type(DType dtype, const List& sizes) {
+  TensorType type{dtype};
+  for (const int64_t size : sizes) {
+    require(size >= 0, "it has a size of ", size);
+    type.shape.push_back(size);
+  }
+  verify(type);
+  return type;
+}
+
 class Reader {
  public:
-  explicit Reader(std::shared_ptr<const wire::Model> owner) : owner_(std::move(owner)) {}
+  Reader(std::shared_ptr<const wire::Model> owner, std::filesystem::path folder, int opset)
+      : owner_(std::move(owner)), folder_(std::move(folder)), opset_(opset) {}
+
+  SourceFunction read(const wire::Function& function) const {
+    Reader inner = *this;
+    inner.opset_ = own_opset(function.operator_sets()).value_or(opset_);
+    SourceFunction result;
+    for (const std::string& name : function.inputs()) result.body.inputs.push_back({name});
+    for (const std::string& name : function.outputs()) result.body.outputs.push_back({name});
+    for (const wire::Node& node : function.nodes()) result.body.nodes.push_back(inner.read(node));
+    for (const wire::Attribute& attribute : function.defaults())
+      result.defaults[attribute.name()] = inner.read(attribute);
+    return result;
+  }
 
   SourceGraph read(const wire::Graph& graph) const {
-    require(graph.sparse_initializers().empty(), "sparse initializers are not supported");
     SourceGraph result{graph.name()};
+    for (const wire::SparseTensor& tensor : graph.sparse_initializers()) {
+      const std::string& name = tensor.values().name();
+      result.initializers[name] =
+          with_context("initializer '" + name + "'", [&] { return read(tensor); });
+    }
     for (const wire::Tensor& tensor : graph.initializers()) {
       result.initializers[tensor.name()] =
           with_context("initializer '" + tensor.name() + "'", [&] { return read(tensor); });
@@ -44,21 +94,55 @@ class Reader {
       if (!result.initializers.contains(port.name())) result.inputs.push_back(read(port));
     }
     for (const wire::Port& port : graph.outputs()) result.outputs.push_back(read(port));
+    for (const wire::Port& port : graph.described()) result.described.push_back(read(port));
     for (const wire::Node& node : graph.nodes()) result.nodes.push_back(read(node));
     return result;
   }
 
  private:
+  Bytes external_bytes(const wire::Tensor& tensor, const TensorType& type) const {
+    std::map<std::string, std::string> entries = {{"offset", "0"},
+                                                  {"length", concat(type.bytes())}};
+    for (const wire::Entry& entry : tensor.external()) entries[entry.key()] = entry.value();
+    const auto number = [&](const std::string& key) {
+      const std::string& text = entries[key];
+      size_t value = 0;
+      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+      require(error == std::errc() && end == text.data() + text.size(), "its ", key, " is '", text,
+              "'");
+      return value;
+    };
+    const std::filesystem::path name = external_path(entries["location"]);
+    Bytes& file = (*files_)[name];
+    if (file.empty()) file = map_file(folder_ / name, "its external data " + name.string());
+    const size_t offset = number("offset"), length = number("length");
+    require(offset <= file.size() && length <= file.size() - offset, "its external data ",
+            name.string(), " is truncated");
+    const Bytes bytes = file.slice(offset, length);
+    return offset % element_size(type.dtype) == 0 ? bytes : Bytes::copy_of(bytes.span());
+  }
+
+  Tensor read(const wire::SparseTensor& sparse) const {
+    const Tensor values = read(sparse.values()), indices = read(sparse.indices());
+    const TensorType type = checked_type(values.type.dtype, sparse.dims());
+    const Dims dims = indices.type.shape.rank() == 2 ? type.shape.dims() : Dims{type.elements()};
+    require(type.bytes() <= INT_MAX, "a sparse tensor is past the limit of 2 GiB");
+    require(indices.type.elements() == values.type.elements() * dims.size(),
+            "its indices do not fit its values");
+    Buffer bytes(type.bytes());
+    const int64_t size = element_size(type.dtype);
+    for (int64_t i = 0; i < values.type.elements(); ++i)
+      std::memcpy(bytes.data() + position_at(indices.view(), i * dims.size(), dims) * size,
+                  values.data.data() + i * size, size);
+    return {type, std::move(bytes).freeze()};
+  }
+
   Tensor read(const wire::Tensor& tensor) const {
-    require(tensor.location() == 0, "its elements are in another file, which is not supported yet");
-    Tensor result{{dtype_of(tensor.type())}};
-    for (const int64_t size : tensor.dims()) {
-      require(size >= 0, "it has a size of ", size);
-      result.type.shape.push_back(size);
-    }
-    verify(result.type);
+    Tensor result{checked_type(dtype_of(tensor.type()), tensor.dims())};
     const size_t size = element_size(result.type.dtype);
-    if (tensor.has_raw()) {
+    if (tensor.location() != 0) {
+      result.data = external_bytes(tensor, result.type);
+    } else if (tensor.has_raw()) {
       result.data = Bytes(owner_, std::as_bytes(std::span(tensor.raw())));
     } else {
       result.data = !tensor.floats().empty()    ? narrowed(tensor.floats(), size)
@@ -95,6 +179,8 @@ class Reader {
     if (attribute.has_real()) result.reals = {attribute.real()};
     if (attribute.has_text()) result.texts = {attribute.text()};
     if (attribute.has_tensor()) result.tensor = read(attribute.tensor());
+    if (attribute.has_sparse()) result.tensor = read(attribute.sparse());
+    result.reference = attribute.reference();
     if (attribute.has_graph())
       result.graph = std::make_shared<SourceGraph>(read(attribute.graph()));
     return result;
@@ -102,10 +188,13 @@ class Reader {
 
   SourceNode read(const wire::Node& node) const {
     SourceNode result{
-        is_standard(node.domain()) ? node.type() : node.domain() + '.' + node.type(),
+        type_of(node.domain(), node.type()),
         node.name().empty() && !node.outputs().empty() ? node.outputs(0) : node.name(),
         {node.inputs().begin(), node.inputs().end()},
-        {node.outputs().begin(), node.outputs().end()}};
+        {node.outputs().begin(), node.outputs().end()},
+        {},
+        opset_,
+        node.overload()};
     for (const wire::Attribute& attribute : node.attributes()) {
       result.attributes[attribute.name()] = with_context(
           concat(result.type, " '", result.name, "'"), [&] { return read(attribute); });
@@ -114,6 +203,10 @@ class Reader {
   }
 
   std::shared_ptr<const wire::Model> owner_;
+  std::filesystem::path folder_;
+  int opset_;
+  std::shared_ptr<std::map<std::filesystem::path, Bytes>> files_ =
+      std::make_shared<std::map<std::filesystem::path, Bytes>>();
 };
 
 }  // namespace
@@ -124,22 +217,22 @@ DType dtype_of(int64_t code) {
   return *type;
 }
 
-SourceModel read_source(const Bytes& file) {
+SourceModel read_source(const Bytes& file, const std::filesystem::path& folder) {
   require(!file.empty(), "the file is empty");
   const auto model = std::make_shared<wire::Model>();
-  require(file.size() <= INT_MAX &&
-              model->ParseFromArray(file.data(), static_cast<int>(file.size())) &&
-              model->has_graph(),
+  require(file.size() <= INT_MAX,
+          "it is past protobuf's limit of 2 GiB; save it with external data");
+  require(model->ParseFromArray(file.data(), static_cast<int>(file.size())) && model->has_graph(),
           "it is truncated, or not an ONNX model");
   // Files before version 3 name no operator set, and mean the first.
-  int64_t opset = model->ir_version() < 3 ? 1 : 0;
-  for (const wire::OperatorSet& set : model->operator_sets()) {
-    if (is_standard(set.domain())) opset = set.version();
-  }
-  require(opset > 0 || !model->operator_sets().empty(),
+  require(model->ir_version() < 3 || !model->operator_sets().empty(),
           "it is truncated: it names no operator set");
-  return {static_cast<int>(std::clamp<int64_t>(opset, 1, INT_MAX)),
-          Reader(model).read(model->graph())};
+  const Reader reader(model, folder, own_opset(model->operator_sets()).value_or(1));
+  SourceModel result{reader.read(model->graph())};
+  for (const wire::Function& function : model->functions())
+    result.functions[{type_of(function.domain(), function.name()), function.overload()}] =
+        reader.read(function);
+  return result;
 }
 
 }  // namespace oned::onnx

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <optional>
@@ -19,7 +20,11 @@ struct SourceAttribute {
   std::vector<std::string> texts;
   std::optional<Tensor> tensor;
   std::shared_ptr<const SourceGraph> graph;
+  /// In a function: the attribute of its caller that gives the value.
+  std::string reference;
 };
+
+using SourceAttributes = std::map<std::string, SourceAttribute, std::less<>>;
 
 struct SourceNode {
   /// With its domain and a dot ahead, unless that is ONNX's own.
@@ -28,7 +33,10 @@ struct SourceNode {
   /// An omitted one has an empty name.
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
-  std::map<std::string, SourceAttribute, std::less<>> attributes;
+  SourceAttributes attributes;
+  /// The version of ONNX's own operator set that it was written for.
+  int opset = 1;
+  std::string overload;
 };
 
 struct SourcePort {
@@ -44,14 +52,30 @@ struct SourceGraph {
   std::vector<SourcePort> outputs;
   std::map<std::string, Tensor> initializers;
   std::vector<SourceNode> nodes;
+  /// What the file says of the tensors in between.
+  std::vector<SourcePort> described;
+};
+
+struct SourceFunction {
+  /// Its ports have only names.
+  SourceGraph body;
+  SourceAttributes defaults;
 };
 
 struct SourceModel {
-  int opset = 1;
   SourceGraph graph;
+  /// By type, as a node has it, and overload.
+  std::map<std::pair<std::string, std::string>, SourceFunction> functions;
 };
 
-SourceModel read_source(const Bytes& file);
+/// External data lies in `folder`.
+SourceModel read_source(const Bytes& file, const std::filesystem::path& folder);
+
+/// The main graph, with the bodies of local functions in place of their calls.
+SourceGraph with_functions_inlined(const SourceModel& model);
+
+/// Puts single nodes in place of chains that circle computes better as a whole.
+void replace_idioms(SourceGraph& graph);
 
 /// The element type with this number in ONNX. Fails if we lack it.
 DType dtype_of(int64_t code);
