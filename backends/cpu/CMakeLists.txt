@@ -9,8 +9,5 @@ endif()
 oned_library(oned_cpu_kernels SOURCES ${kernels})
 target_compile_options(oned_cpu_kernels PRIVATE -fno-math-errno -Wno-psabi $<$<CONFIG:Release>:-O3>)
 
-oned_library(oned_cpu_backend
-  SOURCES band.cpp binary.cpp conversion.cpp cpu_backend.cpp depthwise.cpp dispatch.cpp elements.cpp
-          gemm.cpp hybrid.cpp layer.cpp lstm.cpp matmul.cpp movement.cpp normalization.cpp
-          packed_layer.cpp pooling.cpp rearrangement.cpp resize.cpp rope.cpp softmax.cpp unary.cpp
-  USES oned_cpu_kernels oned_runtime)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+oned_library(oned_cpu_backend SOURCES ${sources} USES oned_cpu_kernels oned_runtime)

@@ -5,6 +5,8 @@
 #include "backends/cpu/claims.h"
 #include "backends/cpu/elements.h"
 #include "backends/cpu/tiling.h"
+#include "core/ops/arithmetic.h"
+#include "core/ops/reduction.h"
 
 namespace oned::cpu {
 
@@ -43,42 +45,100 @@ std::optional<Claim> claim_instance_norm(const Request& request) {
                   body)};
 }
 
-std::optional<Claim> claim_row_norm(const Request& request) {
+/// Takes in x - mean(x) along the last axis, if that is all that the claim's input is.
+static bool absorb_centring(Claim& claim, const Request& request) {
+  const Node* difference = request.fusable_producer(*claim.inputs[0]);
+  if (!difference || !difference->as<Sub>() ||
+      difference->as<Sub>()->activation != Activation::kNone)
+    return false;
+  const Value* x = difference->input(0);
+  const Node* mean = request.fusable_producer(*difference->input(1));
+  if (!mean || !mean->as<Mean>() || !mean->as<Mean>()->keep_dims || mean->input(0) != x ||
+      !mean->input(1)->is_constant())
+    return false;
+  const int rank = x->shape().rank();
+  if (reduced_axes(mean->input(1)->view(), rank) != uint64_t{1} << (rank - 1)) return false;
+  claim.nodes.insert(claim.nodes.begin(), {mean, difference});
+  claim.inputs[0] = x;
+  return true;
+}
+
+/// `claim` has the operators from RMS_NORM on, and reads x, gamma and perhaps beta.
+static Claim with_row_kernel(Claim claim, const Request& request, Activation activation) {
+  const TensorType& type = claim.inputs[0]->type;
+  RowNormArgs fixed{.length = type.shape.back().value(),
+                    .epsilon = claim.nodes[0]->as<RmsNorm>()->epsilon,
+                    .clamp = clamp_of(activation, type)};
+  fixed.centres = absorb_centring(claim, request);
+  const auto body = [fixed, normalize = request.table.normalize_rows](const Operands& io,
+                                                                      Range rows) {
+    RowNormArgs args = fixed;
+    args.in = io.input<float>() + rows.first * args.length;
+    args.out = io.output<float>() + rows.first * args.length;
+    args.rows = rows.size();
+    args.gamma = io.input<float>(1);
+    args.beta = io.inputs.size() > 2 ? io.input<float>(2) : nullptr;
+    normalize(args);
+  };
+  claim.overwritable = {0};
+  claim.prepare =
+      over_ranges(kernel_name(fixed.centres ? "layer_norm" : "rms_norm", type, request.table),
+                  {type.elements() / fixed.length, 3 * fixed.length}, body);
+  return claim;
+}
+
+std::optional<Claim> claim_rms_norm(const Request& request) {
   const Node& node = request.node;
-  const auto* rms = node.as<RmsNorm>();
+  if (!has_float_factors(node)) return std::nullopt;
+  return with_row_kernel({{&node}, {node.input(0), node.input(1)}}, request, request.trailing);
+}
+
+std::optional<Claim> claim_shifted_norm(const Request& request) {
+  const Node& node = request.node;
+  const std::optional<Activation> activation = request.clamp_with(node.as<Add>()->activation);
+  for (const int side : {0, 1}) {
+    const Node* norm = request.fusable_producer(*node.input(side));
+    const Value* beta = node.input(1 - side);
+    if (!activation || !norm || !norm->as<RmsNorm>() || !has_float_factors(*norm)) continue;
+    const Dim& length = norm->output()->shape().back();
+    if (beta->shape().rank() == 0 || !beta->shape().back().same_as(length) ||
+        !length.is(beta->type.elements()))
+      continue;
+    return with_row_kernel({{norm, &node}, {norm->input(0), norm->input(1), beta}}, request,
+                           *activation);
+  }
+  return std::nullopt;
+}
+
+std::optional<Claim> claim_l2_norm(const Request& request) {
+  const Node& node = request.node;
   const TensorType& input = node.input(0)->type;
   const std::optional<Activation> activation =
-      request.clamp_with(rms ? Activation::kNone : node.as<L2Normalization>()->activation);
-  if (!activation || !has_float_factors(node)) return std::nullopt;
+      request.clamp_with(node.as<L2Normalization>()->activation);
+  if (!activation) return std::nullopt;
 
   const int64_t length = input.shape.back().value();
-  const auto body = [rms, length, clamp = clamp_of(*activation, input), &table = request.table](
+  const auto body = [length, clamp = clamp_of(*activation, input), &table = request.table](
                         const Operands& io, Range rows) {
     for (int64_t row = rows.first; row < rows.end; ++row) {
       const float* x = io.input<float>() + row * length;
-      std::byte* out = io.outputs[0] + row * length * sizeof(float);
-      const auto multiply = [&](const void* a, const void* b, bool repeats, Clamp limits) {
-        table.floats.binary({BinaryOp::kMul,
-                             {static_cast<const std::byte*>(a)},
-                             {static_cast<const std::byte*>(b), 0, repeats},
-                             out,
-                             1,
-                             length,
-                             0,
-                             limits});
-      };
       float squares = 0;
       table.dot_rows(x, x, length, 1, &squares);
-      const float factor = 1 / (rms ? std::sqrt(squares / length + rms->epsilon)
-                                    : std::max(std::sqrt(squares), L2Normalization::kLeastLength));
-      multiply(x, &factor, true, rms ? kNoClamp : clamp);
-      if (rms) multiply(out, io.inputs[1], false, clamp);
+      const float factor = 1 / std::max(std::sqrt(squares), L2Normalization::kLeastLength);
+      table.floats.binary({BinaryOp::kMul,
+                           {reinterpret_cast<const std::byte*>(x)},
+                           {reinterpret_cast<const std::byte*>(&factor), 0, true},
+                           io.outputs[0] + row * length * sizeof(float),
+                           1,
+                           length,
+                           0,
+                           clamp});
     }
   };
   return Claim{{&node},
-               {node.inputs().begin(), node.inputs().end()},
+               {node.input(0)},
                {0},
-               over_ranges(kernel_name("row_norm", input, request.table),
+               over_ranges(kernel_name("l2_norm", input, request.table),
                            {input.elements() / length, 3 * length}, body)};
 }
 

@@ -143,7 +143,7 @@ def measure_step(words: list[str | Path]) -> tuple[float, int]:
     """The worker's milliseconds and peak resident bytes, as the daemon's log gives them."""
     log = subprocess.run([ONECC, *words, "-V"], capture_output=True, text=True, check=True).stderr
     line = next(line for line in log.splitlines() if "the step took" in line).split()
-    return float(line[line.index("ms") - 1]), int(line[line.index("MiB") - 1]) << 20
+    return float(line[line.index("ms,") - 1]), int(line[line.index("MiB") - 1]) << 20
 
 
 def measure_import(pair: Pair) -> None:

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "tests/conformance/conformance.h"
 
 namespace oned {
@@ -12,6 +14,19 @@ TEST_P(Movement, Pad) {
     for (int64_t& padding : paddings) padding = one_of({0, 0, 0, 1, 3});
     check(concat("input x: ", type(input), "\ny", round % 3 == 1 ? ": " + result() : "",
                  " = PAD(x, i32[", input.size(), ", 2] {", join(paddings), "})\noutput y"));
+  }
+}
+
+TEST_P(Movement, Gather) {
+  for (int round = 0; round < 40; ++round) {
+    const Dims dims = round == 0 ? Dims{9, 90, 400} : some_dims(1, 4);
+    const int axis = static_cast<int>(between(0, dims.size() - 1));
+    std::vector<int64_t> indices(6);
+    for (int64_t& index : indices) index = between(0, dims[axis] - 1);
+    const std::string grid = result();
+    check(concat("input x: ", with_dims(grid, dims), "\ny: ", grid, " = GATHER(x, ",
+                 one_of({"i32", "i64"}), "[2, 3] {", join(indices), "}) {axis: ", axis,
+                 "}\noutput y"));
   }
 }
 
@@ -85,6 +100,28 @@ TEST_P(Movement, Resizes) {
                  "(x, i32[2] {", between(1, 30), ", ", between(1, 30), "}) ",
                  one_of({"", "{align_corners: 1}", "{half_pixel_centers: 1}"}), "\noutput y"));
   }
+}
+
+using Selection = Conformance;
+
+TEST_F(Selection, BroadcastsAllThreeOperands) {
+  for (int round = 0; round < 40; ++round) {
+    const Dims dims = round == 0 ? Dims{90, 3, 400} : some_dims(0, 4);
+    const auto some_of = [&] {
+      Dims part = dims.from(static_cast<int>(between(0, dims.size() / 2)));
+      for (int axis = 0; axis < part.size(); ++axis)
+        part[axis] = one_of({part[axis], part[axis], int64_t{1}});
+      return part;
+    };
+    check(concat("input c: bool", some_of(), " input a: f32", some_of(), " input b: f32", some_of(),
+                 " output SELECT_V2(c, a, b)"));
+  }
+}
+
+TEST_F(Selection, ReplacesNaNInOnePass) {
+  const std::string text = "input x: f32[7] output SELECT_V2(NOT_EQUAL(x, x), f32[] {2}, x)";
+  EXPECT_EQ(tasks_on_cpu(text), "NOT_EQUAL+SELECT_V2");
+  check(text, {Tensor::of<float>({7}, {1, NAN, -3, 4, 5, NAN, 0})});
 }
 
 }  // namespace

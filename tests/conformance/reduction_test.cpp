@@ -61,6 +61,18 @@ TEST_F(Normalizations, RopeBroadcastsItsTables) {
     for (const char* tables : {"random f32[24], random f32[5, 24]", "random f32[2, 1, 5, 24], x"}) {
       check(concat("input x: f32[2, 3, 5, 24] output ROPE(x, ", tables, ") {mode: ", mode, "}"));
     }
+}
+
+TEST_F(Normalizations, ALayerNormalizationIsOneTask) {
+  for (const int64_t depth : {2, 7, 16, 40, 301}) {
+    const auto model = [&](int axis, std::string_view more) {
+      return concat("input x: f32[3, ", depth, ", ", depth, "]  centred = SUB(x, MEAN(x, i32[1] {",
+                    axis, "}) {keep_dims: 1})", "  output ADD(random f32[", depth,
+                    "], RMS_NORM(centred, random f32[", depth, "]) {epsilon: 0.01}) ", more);
+    };
+    for (const std::string& text : {model(-1, ""), model(1, ""), model(2, "output centred")})
+      check(text);
+    EXPECT_EQ(tasks_on_cpu(model(-1, "")), "MEAN+SUB+RMS_NORM+ADD");
   }
 }
 

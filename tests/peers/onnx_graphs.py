@@ -1,6 +1,7 @@
-"""Seeded ONNX graphs of several operators on images."""
+"""Seeded ONNX graphs of several operators on sequences, images and volumes."""
 
 import random
+import shutil
 
 import numpy as np
 import onnx
@@ -14,6 +15,32 @@ def run_on_onnx_runtime(model: onnx.ModelProto, inputs: dict[str, np.ndarray]) -
     options.log_severity_level = 3
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, inputs)
+
+
+def imported(user, model, *flags, status=0):
+    onnx.save(model, user.folder / "net.onnx")
+    return user.onecc("import", "onnx", "-i", "net.onnx", "-o", "net.circle", *flags, status=status)
+
+
+def run_imported(user, x, *flags) -> list[np.ndarray]:
+    np.save(user.folder / "x.npy", x)
+    shutil.rmtree(user.folder / "out", ignore_errors=True)
+    user.onecc("infer", "net.circle", "--input", "x.npy", "--output_dir", "out", *flags)
+    return [np.load(path) for path in sorted(user.folder.glob("out/*.npy"))]
+
+
+def assert_runs_like(user, model, x):
+    for ours, theirs in zip(
+        run_imported(user, x), run_on_onnx_runtime(model, {"x": x}), strict=True
+    ):
+        # Roundings add up over a dozen operators.
+        np.testing.assert_allclose(
+            ours, theirs, 1e-4, 1e-5 * np.abs(theirs).max(initial=1), strict=True
+        )
+
+
+def operators_of(user) -> dict[str, int]:
+    return user.json("inspect", "net.circle")["operators"]
 
 
 class Network:
@@ -40,14 +67,20 @@ class Network:
         self.nodes.append(helper.make_node(kind, names, [f"t{len(self.nodes)}"], **attributes))
         return self.nodes[-1].output[0]
 
-    def model(self, *outputs: str) -> onnx.ModelProto:
-        def port(name: str, shape: list | None = None) -> onnx.ValueInfoProto:
-            return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
+    def more_outputs(self, count: int) -> list[str]:
+        """All the outputs of the last node, which gets `count` in all."""
+        outputs = self.nodes[-1].output
+        outputs.extend(f"{outputs[0]}.{index}" for index in range(1, count))
+        return list(outputs)
 
-        ports = [port("x", self.declared)], [port(name) for name in outputs]
+    def model(self, *outputs: str) -> onnx.ModelProto:
+        ports = (
+            [helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, self.declared)],
+            [onnx.ValueInfoProto(name=name) for name in outputs],
+        )
         graph = helper.make_graph(self.nodes, "net", *ports, self.constants)
         return helper.make_model(
-            graph, opset_imports=[helper.make_opsetid("", self.opset)], ir_version=8
+            graph, opset_imports=[helper.make_opsetid("", self.opset)], ir_version=10
         )
 
     def shape_of(self, name: str) -> list[int]:
@@ -57,8 +90,12 @@ class Network:
             ).shape
         )
 
-    def each(self, low: int, high: int, count: int = 2) -> list[int]:
-        return [self.random.randint(low, high) for _ in range(count)]
+    @property
+    def axes(self) -> int:
+        return self.x.ndim - 2
+
+    def each(self, low: int, high: int, times: int = 1) -> list[int]:
+        return [self.random.randint(low, high) for _ in range(times * self.axes)]
 
     def grow(self, x: str) -> str:
         steps = [
@@ -96,27 +133,31 @@ class Network:
             weights,
             self.values(filters),
             group=groups,
-            dilations=[dilation] * 2,
+            dilations=[dilation] * self.axes,
             **window,
         )
 
     def pool(self, x: str, shape: list[int]) -> str:
-        window = self.window(shape)
-        if self.opset >= 10 and "pads" in window:
+        dilation = self.random.choice([1, 1, 2]) if self.opset >= 19 else 1
+        window = self.window(shape, dilation)
+        if dilation > 1:
+            window["dilations"] = [dilation] * self.axes
+        elif self.opset >= 10 and "pads" in window:
             window["ceil_mode"] = self.random.randint(0, 1)
         if self.random.random() < 0.5:
             return self.add("MaxPool", x, **window)
         return self.add("AveragePool", x, count_include_pad=self.random.randint(0, 1), **window)
 
     def upsample(self, x: str, shape: list[int]) -> str:
-        strides = self.each(1, 2)
+        strides, groups = self.each(1, 2), self.random.choice([1, shape[1]])
         return self.add(
             "ConvTranspose",
             x,
             self.values(shape[1], 2, *self.each(3, 4)) / 2,
-            self.values(2),
+            self.values(2 * groups),
+            group=groups,
             strides=strides,
-            pads=self.each(0, 1, 4),
+            pads=self.each(0, 1, 2),
             dilations=self.each(1, 2),
             output_padding=[self.random.randrange(stride) for stride in strides],
         )
@@ -124,9 +165,12 @@ class Network:
     def resize(self, x: str, shape: list[int]) -> str:
         if self.opset < 11:
             return self.add("Relu", x)
-        mode, sizes = self.random.choice(["nearest", "linear", "linear", "cubic"]), self.each(2, 9)
-        if mode == "nearest":  # At other scales, ONNX Runtime's rounding errors decide the ties.
-            sizes = [size * 2 if size % 2 else size // 2 for size in shape[2:]]
+        mode, sizes = (
+            self.random.choice(
+                ["nearest", "linear", "linear", "cubic"][: {1: 1, 2: 4, 3: 3}[self.axes]]
+            ),
+            self.each(2, 9),
+        )
         unused = [np.float32([]) if self.opset < 13 else ""] * 2
         return self.add(
             "Resize",
@@ -147,24 +191,30 @@ class Network:
         return self.add("Concat", leading, np.int64(last), axis=0)
 
     def combine(self, x: str, shape: list[int]) -> str:
-        channels = shape[1]
+        channels, axis = shape[1], self.random.randrange(1, len(shape))
         return self.random.choice(
             [
                 lambda: self.add("Add", self.add("Tanh", x), x),
-                lambda: self.add("Sub", self.values(*shape[self.random.randint(1, 3) :]), x),
-                lambda: self.add("PRelu", x, self.values(channels, 1, 1)),
+                lambda: self.add(
+                    "Sub", self.values(*shape[self.random.randint(1, len(shape) - 1) :]), x
+                ),
+                lambda: self.add("PRelu", x, self.values(channels, *[1] * self.axes)),
                 lambda: self.add("Mul", x, self.add("Sigmoid", self.add("GlobalAveragePool", x))),
-                lambda: self.add("Concat", x, self.add("Neg", x), axis=self.random.randint(1, 3)),
+                lambda: self.add("Concat", x, self.add("Neg", x), axis=axis),
                 lambda: self.add(
                     "BatchNormalization", x, *self.values(3, channels), self.values(channels) + 2
                 ),
-                lambda: self.add("Softmax", x, axis=self.random.randint(1, 3)),
-                lambda: self.add("Transpose", x, perm=[0, 1, 3, 2]),
+                lambda: self.add("Softmax", x, axis=axis),
+                lambda: self.add(
+                    "Transpose",
+                    x,
+                    perm=[0, *self.random.sample(range(1, len(shape)), len(shape) - 1)],
+                ),
             ]
         )()
 
     def crop(self, x: str, shape: list[int]) -> str:
-        axis = self.random.randint(1, 3)
+        axis = self.random.randrange(1, len(shape))
         lists = {"starts": [shape[axis] // 2], "ends": [2**63 - 1], "axes": [axis]}
         x = (
             self.add("Slice", x, **lists)

@@ -35,6 +35,7 @@ constexpr KernelTable make_table(const char* name) {
                     .log_softmax = log_softmax<Isa>,
                     .unary = unary<Isa>,
                     .normalize_columns = normalize_columns<Isa>,
+                    .normalize_rows = normalize_rows<Isa>,
                     .lstm_cells = lstm_cells<Isa>,
                     .dot_rows = dot_rows<Isa>,
                     .range_of = range_of<Isa>,

@@ -76,5 +76,29 @@ template <class Isa>
   });
 }
 
+template <class Isa>
+[[gnu::flatten]] void normalize_rows(const RowNormArgs& shared) {
+  using Floats = typename Isa::Floats;
+  const RowNormArgs args = shared;
+  const Reader<Isa, float> read;
+  const Writer<Isa, float> write(args.clamp);
+  const float share = 1 / static_cast<float>(args.length);
+  for (int64_t row = 0; row < args.rows; ++row) {
+    const auto x = [&](int64_t i, int64_t lanes) {
+      return read(args.in + row * args.length + i, lanes);
+    };
+    const float mean = args.centres ? reduce_all<Isa, Reducer::kSum>(args.length, x) * share : 0;
+    const float squares = reduce_all<Isa, Reducer::kSum>(
+        args.length,
+        [&](int64_t i, int64_t lanes) { return (x(i, lanes) - mean) * (x(i, lanes) - mean); });
+    const float factor = 1 / __builtin_sqrtf(squares * share + args.epsilon);
+    for_each_vector<Isa>(args.length, [&](int64_t i, int64_t lanes) {
+      const Floats beta = args.beta != nullptr ? read(args.beta + i, lanes) : Floats{};
+      write(args.out + row * args.length + i,
+            Isa::fma((x(i, lanes) - mean) * factor, read(args.gamma + i, lanes), beta), lanes);
+    });
+  }
+}
+
 }  // namespace
 }  // namespace oned::cpu

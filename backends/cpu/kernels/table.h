@@ -203,6 +203,21 @@ struct ColumnNormArgs {
   Clamp clamp;
 };
 
+/// Scales each row to `gamma` as its root mean square. `out` may be `in`.
+struct RowNormArgs {
+  const float* in;
+  float* out;
+  int64_t rows;
+  int64_t length;
+  /// Whether the row's mean is taken off first.
+  bool centres;
+  const float* gamma;
+  /// Added last, unless null.
+  const float* beta;
+  float epsilon;
+  Clamp clamp;
+};
+
 /// One step of an LSTM's cells, from each gate's sums before its activation.
 struct LstmArgs {
   /// The input, forget, cell and output gates, one after another.
@@ -258,6 +273,7 @@ struct KernelTable {
   void (*log_softmax)(const float* in, float* out, int64_t count);
   void (*unary)(const UnaryArgs&);
   void (*normalize_columns)(const ColumnNormArgs&);
+  void (*normalize_rows)(const RowNormArgs&);
   void (*lstm_cells)(const LstmArgs&);
   /// `out[i]` is the dot product of `x` and row i of [count, depth].
   void (*dot_rows)(const float* x, const float* rows, int64_t depth, int64_t count, float* out);

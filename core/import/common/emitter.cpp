@@ -193,6 +193,12 @@ Value* Emitter::reshape(Value* x, Value* sizes) {
     numbers.push_back(element.number.value_or(-1));
     known.push_back(numbers.back() >= 0 ? Dim(numbers.back()) : element.size);
   }
+  if (elements_of(sizes) && std::ranges::all_of(*elements, [](const Element& it) {
+        return it.number || !it.size.name().empty();
+      })) {
+    // Exporters work the same sizes out again for each layer.
+    sizes = sizes_by_symbols_.emplace(concat(numbers, known), sizes).first->second;
+  }
   // One unknown size follows from the others.
   const bool is_fixed =
       sizes->is_constant() || (std::ranges::count(numbers, -1) == 1 && numbers.product() != 0);

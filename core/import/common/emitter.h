@@ -72,6 +72,7 @@ class Emitter {
   /// For values that hold sizes: their elements, with a code for each entry of `unknowns_`.
   std::unordered_map<const Value*, Tensor> stand_ins_;
   std::vector<std::optional<Dim>> unknowns_;
+  std::unordered_map<std::string, Value*> sizes_by_symbols_;
 };
 
 /// Makes `value` the graph's next output. It is copied if it is a port already.

@@ -162,8 +162,8 @@ class Reader {
     if (!dtype) return {port.name()};
     Shape shape = type.has_shape() ? Shape() : Shape::unranked();
     for (const wire::Port::Dimension& dim : type.shape().dimensions()) {
-      // Some writers call every unknown size "?".
-      const bool is_named = !dim.symbol().empty() && dim.symbol() != "?";
+      // Some writers call every unknown size the same.
+      const bool is_named = !dim.symbol().empty() && dim.symbol() != "?" && dim.symbol() != "None";
       shape.push_back(dim.has_size() && dim.size() >= 0 ? Dim(dim.size())
                       : is_named                        ? Dim::symbol(dim.symbol())
                                                         : Dim::unknown());

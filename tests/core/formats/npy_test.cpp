@@ -110,8 +110,8 @@ TEST(Npy, NamesWhatIsWrong) {
   EXPECT_THAT(reading(npy(header("'<f4'", "(3,)"), "1234")), FailsWith("12 bytes, but it has 4"));
   EXPECT_THAT(reading(npy(header("'<f4'", "(4294967296, 4294967296)"), "")),
               FailsWith("too large"));
-  EXPECT_THAT([] { NpyWriter(TemporaryFolder() / "x", DType::kBFloat16, {}); },
-              FailsWith("cannot hold bfloat16"));
+  EXPECT_THAT([] { NpyWriter(TemporaryFolder() / "x", DType::kInt4, {}); },
+              FailsWith("cannot hold int4"));
 }
 
 TEST(Npy, RefusesAFileOrAHeaderThatIsCutAnywhere) {

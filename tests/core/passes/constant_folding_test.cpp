@@ -59,7 +59,7 @@ TEST(FoldConstants, NeverMakesTheModelMuchLarger) {
 }
 
 TEST(FoldConstants, LeavesWhatHasNoKernelOrReadsState) {
-  expect_no_match("fold_constants", "output RELU(random f64[3])");
+  expect_no_match("fold_constants", "output RELU(random u32[3])");
   expect_no_match("fold_constants", "variable v: f32[3] output RELU(v)");
 }
 

@@ -48,7 +48,7 @@ TEST(OperatorList, OfOnnxIsCurrent) {
 
 <!-- Written by tests/core/pipeline/operator_list_test.cpp. -->
 
-[ONNX](onnx.md) has the limits that all of them share.
+[ONNX](onnx.md) has the limits that all of them share, and the custom operators named here.
 
 | Operator | Limits |
 |---|---|

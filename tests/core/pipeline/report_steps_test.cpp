@@ -80,7 +80,7 @@ TEST_F(ReportSteps, InspectDrawsTheGraph) {
 
 TEST_F(ReportSteps, CheckListsAllThatBlocksOrSlowsInOneRun) {
   const InputFile model = model_file(parse_model(R"(
-    input wide: f64[2] input x: f32[4000] input open: f32[n]
+    input wide: u32[2] input x: f32[4000] input open: f32[n]
     a = RELU(wide)  b = SOFTMAX(wide)  c = SIN(x)  d = WHERE(LESS(c, x))  e = TANH(open)
     output a output b output d output e)"));
   EXPECT_THAT(running("check", {{"model", {model}}}, {{"json", ""}, {"backend", "cpu"}}),
@@ -92,7 +92,7 @@ TEST_F(ReportSteps, CheckListsAllThatBlocksOrSlowsInOneRun) {
     return all;
   };
   EXPECT_THAT(causes("blocks"),
-              ElementsAre(HasSubstr("RELU: float64"), HasSubstr("SOFTMAX: float64")));
+              ElementsAre(HasSubstr("RELU: uint32"), HasSubstr("SOFTMAX: uint32")));
   EXPECT_THAT(
       causes("slows"),
       ElementsAre(HasSubstr("LESS: cpu has no kernel"), HasSubstr("SIN: cpu has no kernel"),

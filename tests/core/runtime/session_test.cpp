@@ -49,13 +49,13 @@ TEST(Session, SizesThatShareASymbolMustAgree) {
 
 TEST(Session, ListsEveryUnsupportedOperatorAtOnce) {
   const Model model = parse_model(R"(
-    input x: f64[2]
+    input x: u32[2]
     a = RELU(x)
     b = RELU(a)
     c = SOFTMAX(b)
     output c)");
   EXPECT_THAT([&] { Program(model, reference()); },
-              testing::AllOf(FailsWith("2 x RELU: float64"), FailsWith("('a', 'b')"),
+              testing::AllOf(FailsWith("2 x RELU: uint32"), FailsWith("('a', 'b')"),
                              FailsWith("1 x SOFTMAX")));
 }
 
