@@ -3,8 +3,10 @@
 #include "core/outline/external_files.h"
 #include "core/passes/integer_fusion.h"
 #include "core/passes/layout.h"
+#include "core/passes/registry.h"
 #include "core/pipeline/importers.h"
 #include "core/pipeline/shape_list.h"
+#include "core/rewrite/driver.h"
 
 namespace oned {
 namespace {
@@ -44,6 +46,8 @@ Model load_onnx(const ImportRequest& request) {
                                          .output_shapes = shapes_in(options, "output_shapes"),
                                          .unrolls_rnn = options.has("unroll_rnn"),
                                          .unrolls_lstm = options.has("unroll_lstm")});
+  // Before operator set 20 a GELU is spelled out, and Erf is no builtin.
+  apply_passes(model, select_passes(std::vector<std::string_view>{"fuse_gelu"}));
   fuse_integer_operators(model);
   if (options.has("nchw_to_nhwc_input_shape")) inputs_to_nhwc(model);
   if (options.has("nchw_to_nhwc_output_shape")) outputs_to_nhwc(model);

@@ -61,6 +61,7 @@ TEST_F(Normalizations, RopeBroadcastsItsTables) {
     for (const char* tables : {"random f32[24], random f32[5, 24]", "random f32[2, 1, 5, 24], x"}) {
       check(concat("input x: f32[2, 3, 5, 24] output ROPE(x, ", tables, ") {mode: ", mode, "}"));
     }
+  }
 }
 
 TEST_F(Normalizations, ALayerNormalizationIsOneTask) {
