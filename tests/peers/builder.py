@@ -229,10 +229,10 @@ def _set_options(result: schema.OperatorT, op: Operator) -> None:
 
 
 def _subgraph(graph: Graph, names: list[str], buffers: list[Any]) -> schema.SubGraphT:
-    tensors = graph.tensors()
+    tensors = {tensor: index for index, tensor in enumerate(graph.tensors())}
 
     def indices(listed: Sequence[Tensor | None]) -> list[int]:
-        return [-1 if tensor is None else tensors.index(tensor) for tensor in listed]
+        return [-1 if tensor is None else tensors[tensor] for tensor in listed]
 
     operators = []
     for op in graph.operators:
