@@ -148,6 +148,7 @@ Outcome fuse_prelu(Rewriter& rw, Op<Root> root) {
       const auto factor = static_cast<float>(prelu_factor(formula, positive, negative, *slopes));
       if (factor == 0) continue;
       if (!variable->has_one_use() || !negative->has_one_use()) return declined(kSharedInside);
+      if (!rw.may_copy(*slopes)) return declined(kSharedWeights);
       Value* x = positive.input();
       if (!keeps_shape(x, *slopes) || x->shape().rank() != root.output()->shape().rank()) {
         return declined("the slopes widen the result");
@@ -188,6 +189,7 @@ Outcome fuse_gelu_between_layers(Rewriter& rw, Op<FullyConnected> last) {
     return declined(kOtherConstants);
   }
   if (!is_float_constant(last.input(1))) return declined("the weights are not float constants");
+  if (!rw.may_copy(last.input(1))) return declined(kSharedWeights);
   if (!erf.output()->has_one_use()) return declined(kSharedInside);
   if (y->shape().rank() != last.input()->shape().rank()) return declined("a constant adds axes");
   Value* weights = rw.add(Mul{}, {last.input(1), rw.scalar(static_cast<float>(2 * scale))});

@@ -3,6 +3,7 @@
 
 #include "core/ops/convolution.h"
 #include "core/ops/fully_connected.h"
+#include "core/ops/movement.h"
 #include "core/ops/transposed_convolution.h"
 #include "core/ops/unary.h"
 #include "core/passes/families.h"
@@ -47,6 +48,7 @@ Outcome absorb_after(Rewriter& rw, Op<Layer> layer, FactorAndShift terms, Activa
   if (!layer.output()->has_one_use()) return declined("the layer's own result is needed too");
   if (layer->activation != Activation::kNone) return declined(kActivationBetween);
   if (const auto why = obstacle(layer, terms, layer.output()); !why.empty()) return declined(why);
+  if (terms.factor && !rw.may_copy(layer.input(Layer::kWeights))) return declined(kSharedWeights);
 
   std::vector<Value*> inputs = inputs_of(layer.node());
   inputs.resize(Layer::kBias + 1);
@@ -111,11 +113,34 @@ Outcome absorb_before(Rewriter& rw, Op<FullyConnected> layer) {
         *bias = layer.input(FullyConnected::kBias);
   const int64_t depth = weights->shape()[1].value(), count = constant->type.elements();
   if (count != 1 && count != depth) return declined("the layer's rows are not the input's");
+  if (kScales && !rw.may_copy(weights)) return declined(kSharedWeights);
 
   Value* row = spread(rw, constant, depth);
   if (kScales) return rw.replace(*layer, {x, rw.add(Mul{}, {weights, row}), bias});
   return rw.replace(*layer,
                     {x, weights, rw.reshape(rw.add(FullyConnected{}, {row, weights, bias}), {-1})});
+}
+
+/// conv(x * factor, w) => conv(x, w * factor), also with a PAD between them.
+Outcome absorb_before_conv(Rewriter& rw, Op<Conv2D> conv) {
+  const Op<Pad> pad = producer<Pad>(conv.input());
+  const Op<Mul> mul = producer<Mul>(pad ? pad.input() : conv.input());
+  if (!mul) return kNoMatch;
+  const auto [x, factor] = computed_and_constant(mul.node());
+  if (!x) return kNoMatch;
+  if (!mul.output()->has_one_use() || !conv.input()->has_one_use()) return declined(kSharedInside);
+  if (mul->activation != Activation::kNone) return declined(kActivationBetween);
+  if (const auto why = obstacle(conv, {.factor = factor}, x); !why.empty()) return declined(why);
+  Value* weights = conv.input(Conv2D::kWeights);
+  if (x->shape().rank() != 4 || conv.input()->shape().rank() != 4) return kNoMatch;
+  const Dim& channels = x->shape().back();
+  if (!scalar_of(factor) &&
+      !(channels.same_as(weights->shape()[3]) && channels.same_as(conv.input()->shape()[3]))) {
+    return declined("the filters do not each see just these channels");
+  }
+  if (!rw.may_copy(weights)) return declined(kSharedWeights);
+  return rw.replace(*conv, {pad ? rw.add(Pad{}, {x, pad.input(1)}) : x,
+                            rw.add(Mul{}, {weights, factor}), conv.input(Conv2D::kBias)});
 }
 
 constexpr Pass kPasses[] = {
@@ -130,6 +155,7 @@ constexpr Pass kPasses[] = {
     pass<fuse<DepthwiseConv2D, Add>, fuse<DepthwiseConv2D, Sub>>("fuse_add_with_dwconv"),
     pass<fuse<TransposeConv, Add>, fuse<TransposeConv, Sub>>("fuse_add_with_tconv"),
     pass<fuse<FullyConnected, Add>, fuse<FullyConnected, Sub>>("fuse_add_with_fully_connected"),
+    pass<absorb_before_conv>("fuse_mul_to_conv_weights"),
     pass<absorb_before<Mul>>("fuse_mul_to_fullyconnected_weights"),
     pass<absorb_before<Add>>("fuse_add_to_fullyconnected_bias"),
 };

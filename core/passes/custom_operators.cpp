@@ -37,6 +37,7 @@ Outcome resolve_matmul(Rewriter& rw, Op<CustomMatMul> product) {
     return declined("the operands are not matrices, the second of known shape");
   }
   if (!kFloatOrQuantized.contains(a->dtype())) return declined("FULLY_CONNECTED lacks the type");
+  if (b->is_constant() && !product->transpose_b && !rw.may_copy(b)) return declined(kSharedWeights);
   const auto transposed = [&](Value* matrix) {
     Dims axes;
     for (int axis = 0; axis < matrix->shape().rank(); ++axis) axes.push_back(axis);

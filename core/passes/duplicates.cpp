@@ -34,7 +34,7 @@ struct SameValue {
   }
   bool operator()(const Value* a, const Value* b) const {
     return a == b || (has_elements(a) && has_elements(b) && same_type(a->type, b->type) &&
-                      *a->data == *b->data);
+                      (a->data->data() == b->data->data() || *a->data == *b->data));
   }
 };
 
@@ -52,12 +52,14 @@ struct SameNode {
   }
 };
 
+template <size_t kLeastBytes>
 int64_t merge_constants(Model& model) {
   int64_t merged = 0;
   for (Graph& graph : model.graphs) {
     std::unordered_set<Value*, SameValue, SameValue> kept;
     for (Value* value : graph.value_list()) {
       if (!value->is_constant() || value->uses().empty() || value->is_graph_output()) continue;
+      if (value->data->size() < kLeastBytes) continue;
       const auto [first, is_new] = kept.insert(value);
       if (is_new) continue;
       graph.replace_uses(value, *first);
@@ -112,7 +114,9 @@ int64_t merge_operators(Model& model) {
 
 constexpr Pass kPasses[] = {
     model_pass("common_subexpression_elimination", merge_operators),
-    model_pass("remove_duplicate_const", merge_constants),
+    // Also so that later rules see which weights are shared.
+    model_pass("remove_duplicate_const", merge_constants<kSmallConstantBytes + 1>),
+    {"remove_duplicate_const", Selection::kByNameOnly, {}, merge_constants<0>},
 };
 
 }  // namespace

@@ -3,12 +3,14 @@
 #include <cmath>
 
 #include "core/ops/activation.h"
+#include "core/ops/convolution.h"
 #include "core/ops/copying.h"
 #include "core/ops/elements.h"
 #include "core/ops/fully_connected.h"
 #include "core/ops/movement.h"
 #include "core/ops/pooling.h"
 #include "core/ops/reduction.h"
+#include "core/ops/reshaping.h"
 #include "core/ops/transposed_convolution.h"
 #include "core/passes/families.h"
 #include "core/passes/patterns.h"
@@ -34,6 +36,55 @@ Outcome merge_means(Rewriter& rw, Op<Mean> outer) {
     if (!in_first || inner->keep_dims) ++place;
   }
   return rw.replace(*outer, {inner.input(), rw.integers(axes)});
+}
+
+/// reshape(mean(x)) => mean(x), where the reshape only puts back or drops the reduced axes.
+Outcome merge_reshape_into_mean(Rewriter& rw, Op<Reshape> reshape) {
+  const Op<Mean> mean = producer<Mean>(reshape.input());
+  const std::optional<Dims> axes = mean ? reduction_axes(mean.node()) : std::nullopt;
+  if (!axes || (reshape.input(1) && !reshape.input(1)->is_constant())) return kNoMatch;
+  // Both have as many elements, so one unknown size in the same place is the same size.
+  Dims expected, actual;
+  for (int axis = 0; axis < mean.input()->shape().rank(); ++axis) {
+    const bool is_reduced = std::ranges::count(*axes, axis) > 0;
+    if (is_reduced && mean->keep_dims) continue;
+    expected.push_back(is_reduced ? 1 : mean.input()->shape()[axis].value_or(-1));
+  }
+  for (const Dim& dim : reshape.output()->shape()) actual.push_back(dim.value_or(-1));
+  if (expected != actual || std::ranges::count(actual, -1) > 1 || actual.product() == 0)
+    return kNoMatch;
+  if (!mean.output()->has_one_use()) return declined(kSharedInside);
+  if (!same_scale(mean.output()->type, reshape.output()->type))
+    return declined("the scale changes");
+  return rw.replace(Mean{{!mean->keep_dims}}, inputs_of(mean.node()));
+}
+
+/// conv(pad(x), VALID) => conv(x, SAME), where that pads just the same.
+template <class Layer>
+Outcome merge_padding(Rewriter& rw, Op<Layer> conv) {
+  const Op<Pad> pad = producer<Pad>(conv.input());
+  if (!pad || conv->padding != Padding::kValid || !pad.input(1)->is_constant()) return kNoMatch;
+  const Shape &x = pad.input()->shape(), &weights = conv.input(1)->shape();
+  if (x.rank() != 4 || !weights.is_static()) return kNoMatch;
+  if (!same_scale(pad.input()->type, pad.output()->type)) return declined("the scale changes");
+  const int64_t strides[] = {1, conv->stride_h, conv->stride_w, 1};
+  const int64_t dilations[] = {1, conv->dilation_h, conv->dilation_w, 1};
+  const std::vector<int64_t> margins = to_int64(pad.input(1)->view());
+  for (int axis = 0; axis < 4; ++axis) {
+    // With a stride of 1, the padding does not depend on the size.
+    if (!x[axis].is_known() && strides[axis] > 1) return declined("a size is unknown");
+    const int64_t taps = axis == 1 || axis == 2 ? weights[axis].value() : 1;
+    const int64_t size = x[axis].value_or(1), before = margins[2 * axis];
+    const WindowAxis same =
+        WindowAxis::of(Padding::kSame, size, taps, strides[axis], dilations[axis]);
+    const int64_t reach = before + size + margins[2 * axis + 1] - same.extent();
+    if (same.pad_before != before || reach < 0 || reach / same.stride + 1 != same.output) {
+      return declined("SAME pads otherwise");
+    }
+  }
+  Layer fused = *conv;
+  fused.padding = Padding::kSame;
+  return rw.replace(fused, {pad.input(), conv.input(1), conv.input(2)});
 }
 
 /// Whether multiplying or dividing the two keeps every number's magnitude within reach of floats.
@@ -70,6 +121,7 @@ Outcome merge_scalings(Rewriter& rw, Op<Outer> root) {
   if (!outer.x->has_one_use()) return declined(kSharedInside);
   Value *a = inner.constant, *b = outer.constant;
   if (!keeps_shape(a, b) && !keeps_shape(b, a)) return declined("the constants would grow");
+  if (!rw.may_copy(a) || !rw.may_copy(b)) return declined(kSharedWeights);
   if (!are_moderate(a, b)) return declined("the constants' product may overflow or vanish");
 
   const bool a_divides = inner.divides_by_constant != outer.divides_by_x;
@@ -94,6 +146,7 @@ Outcome merge_parallel_layers(Rewriter& rw, Op<Add> add) {
         (layer.input(2) && !is_float_constant(layer.input(2)))) {
       return declined("the weights are not float constants");
     }
+    if (!rw.may_copy(layer.input(1))) return declined(kSharedWeights);
   }
   if (!left.input(1)->shape().same_as(right.input(1)->shape()) ||
       left.node().op.attributes() != right.node().op.attributes()) {
@@ -208,6 +261,8 @@ Outcome pad_with_zeros_for_pool(Rewriter& rw, Op<MaxPool2D> pool) {
 
 constexpr Pass kPasses[] = {
     pass<merge_means>("fuse_mean_with_mean"),
+    pass<merge_reshape_into_mean>("fuse_reshape_with_mean"),
+    pass<merge_padding<Conv2D>, merge_padding<DepthwiseConv2D>>("fuse_pad_with_conv"),
     pass<merge_scalings<Mul, Mul>>("fuse_mul_with_mul"),
     pass<merge_scalings<Div, Mul>, merge_scalings<Mul, Div>>("fuse_mul_with_div"),
     pass<merge_parallel_layers>("fuse_horizontal_fc_layers"),

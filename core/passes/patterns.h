@@ -12,6 +12,7 @@ namespace oned {
 
 constexpr std::string_view kActivationBetween = "an activation lies in between";
 constexpr std::string_view kSharedInside = "a tensor inside the pattern is needed elsewhere too";
+constexpr std::string_view kSharedWeights = "the weights are shared, so the model would grow";
 constexpr std::string_view kNotFloat = "the values are not float32";
 
 /// The node that writes `value`, if it is a `T` without a fused activation.

@@ -44,6 +44,7 @@ std::vector<Pass> select_passes(std::span<const std::string_view> names, bool au
     return std::ranges::count(named, pass.name) > 0 ||
            (automatic && pass.selection == Selection::kAuto && !gives_way(pass.name, named));
   });
+  for (Pass& pass : passes) pass.may_grow = std::ranges::count(named, pass.name) > 0;
   // The layout pass moves transposes either way, and would take back those that go too far.
   if (std::ranges::count(passes, "convert_nchw_to_nhwc", &Pass::name) > 0) {
     std::erase_if(passes, [](const Pass& pass) { return pass.name == "forward_transpose_op"; });

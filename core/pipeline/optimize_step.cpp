@@ -132,6 +132,9 @@ void verify_or_fail(const Build& build, const Step& step, const Backends& backen
   }
   const auto altering =
       std::ranges::count(build.rewrites, true, [](const Rewrite& it) { return it.pass->alters; });
+  if (altering > 0 && altering == std::ssize(build.rewrites)) {
+    return reporter.info("nothing is left to verify: each rewrite made a change on purpose");
+  }
   reporter.info(concat("verified on ", options.inputs ? "the given" : "seeded",
                        " data: the largest error is ", verdict.largest_error,
                        " of an output's magnitude",

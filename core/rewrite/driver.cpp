@@ -42,6 +42,15 @@ bool adds_knowledge(const Shape& inferred, const Shape& recorded) {
   return inferred.has_rank() && !std::ranges::equal(inferred, recorded, std::not_fn(is_news));
 }
 
+bool is_settled(const Value* value) {
+  return value->shape().is_static() || value->is_graph_output();
+}
+
+bool is_settled(const Node& node) {
+  return std::ranges::all_of(node.outputs(),
+                             [](const Value* output) { return is_settled(output); });
+}
+
 /// What the drivers of one apply_passes() share.
 struct Progress {
   RewriteReport report;
@@ -73,7 +82,9 @@ class Driver {
       rewrites_at_.clear();
       graph_.remove_dead();
       if (progress_.is_over()) return;
-      for (Node* node : graph_.node_list()) worklist_.push(node);
+      for (Node* node : graph_.node_list()) {
+        if (!rules_for(node->op.def()).empty() || !is_settled(*node)) worklist_.push(node);
+      }
       while (!worklist_.empty() && !progress_.is_over()) changed |= visit(*worklist_.pop());
     }
     for (const auto& [site, reason] : declines_) {
@@ -90,7 +101,7 @@ class Driver {
     for (const auto& [pass, rule] : rules_for(node.op.def())) {
       if (has_effects && !rule.takes_effects) continue;
       const Site site{pass->name, node.op.def().name, node.output()};
-      Rewriter rewriter(graph_, node, worklist_);
+      Rewriter rewriter(graph_, node, worklist_, pass->may_grow);
       const auto apply = rule.apply;
       const Outcome outcome = with_context(site, [&] { return apply(rewriter, node); });
       if (outcome.fired) {
@@ -106,10 +117,7 @@ class Driver {
 
   /// A folded operand, such as a RESHAPE's sizes, can tell what was unknown.
   void refine_shapes(Node& node) {
-    const auto is_settled = [](const Value* value) {
-      return value->shape().is_static() || value->is_graph_output();
-    };
-    if (std::ranges::all_of(node.outputs(), is_settled)) return;
+    if (is_settled(node)) return;
     const Inferred inferred = infer_outputs(node);
     for (size_t i = 0; i < inferred.outputs.size(); ++i) {
       Value* output = node.output(i);
@@ -193,13 +201,17 @@ void run_phase(Model& model, std::span<const Pass> all, Phase phase, Progress& p
 
 RewriteReport apply_passes(Model& model, std::span<const Pass> passes, size_t limit) {
   Progress progress{.limit = limit};
-  for (Graph& graph : model.graphs) graph.remove_dead();
+  if (std::ranges::any_of(passes, &Pass::on_model)) {
+    for (Graph& graph : model.graphs) graph.remove_dead();
+  }
   for (const Phase phase : {Phase::kFirst, Phase::kMain, Phase::kLast}) {
     if (phase == Phase::kMain || std::ranges::count(passes, phase, &Pass::phase) > 0) {
       run_phase(model, passes, phase, progress);
     }
   }
-  with_context("the rewritten model is invalid", [&] { verify(model); });
+  if (!progress.report.rewrites.empty()) {
+    with_context("the rewritten model is invalid", [&] { verify(model); });
+  }
   return std::move(progress.report);
 }
 

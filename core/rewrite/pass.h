@@ -55,6 +55,8 @@ struct Pass {
   Phase phase = Phase::kMain;
   /// Whether it changes the values or the interface on purpose.
   bool alters = false;
+  /// False where only `--auto` chose it.
+  bool may_grow = true;
 
   constexpr Pass in(Phase when) const { return {name, selection, rules, on_model, when, alters}; }
   /// Such a pass goes first, so that a verified build can check the rest in one piece.

@@ -9,6 +9,9 @@ namespace oned {
 
 class Worklist;
 
+/// Copies of a constant up to this size do not make a model much larger.
+constexpr size_t kSmallConstantBytes = 1024;
+
 /// Adds `more` to `origins`. Both are in rising order.
 void merge_origins(std::vector<uint32_t>& origins, const std::vector<uint32_t>& more);
 
@@ -18,8 +21,13 @@ void merge_origins(std::vector<uint32_t>& origins, const std::vector<uint32_t>& 
 /// New operators get the origins of all that they replace.
 class Rewriter {
  public:
-  Rewriter(Graph& graph, Node& root, Worklist& worklist)
-      : graph_(graph), root_(root), worklist_(worklist) {}
+  Rewriter(Graph& graph, Node& root, Worklist& worklist, bool may_grow = true)
+      : graph_(graph), root_(root), worklist_(worklist), may_grow_(may_grow) {}
+
+  /// Whether the rule may build a changed copy of a constant. The old one stays if it is shared.
+  bool may_copy(const Value* constant) const {
+    return may_grow_ || constant->has_one_use() || constant->data->size() <= kSmallConstantBytes;
+  }
 
   Value* constant(Tensor tensor);
   /// Adds an operator ahead of the root, or its result if the inputs are constants. See
@@ -54,6 +62,7 @@ class Rewriter {
   Graph& graph_;
   Node& root_;
   Worklist& worklist_;
+  bool may_grow_;
   bool has_built_ = false;
   std::vector<Node*> built_;
   std::vector<uint32_t> erased_origins_;

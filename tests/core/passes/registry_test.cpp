@@ -78,6 +78,23 @@ TEST(PassCases, ShowEachPassFiringAndNotFiring) {
   }
 }
 
+TEST(PassRegistry, AutoMakesNoCopiesOfLargeSharedWeights) {
+  const Model before = parse_model(R"(
+    input x: f32[1, 32]  w = random f32[32, 32]
+    y = ADD(FULLY_CONNECTED(MUL(FULLY_CONNECTED(x, w), random f32[32]), w), random f32[32])
+    output y)");
+  Model model = before.clone();
+  // As in a file whose tensors share a buffer.
+  Node& first = *model.main().node_list()[0];
+  model.main().set_use({&first, 1}, model.main().add_value(*first.input(1)));
+  apply_passes(model, select_passes({}, true));
+  EXPECT_EQ(operator_names(model), "FULLY_CONNECTED MUL FULLY_CONNECTED");
+  constexpr std::string_view kNames[] = {"fuse_mul_with_fullyconnected"};
+  apply_passes(model, select_passes(kNames, true));
+  EXPECT_EQ(operator_names(model), "FULLY_CONNECTED FULLY_CONNECTED");
+  EXPECT_TRUE(compute_the_same(before, model, kRounding));
+}
+
 TEST(PassRegistry, AutoGivesWayToAPassThatItWouldUndo) {
   constexpr std::string_view kNames[] = {"decompose_hardswish", "fuse_hardswish"};
   Model model = parse_model("input x: f32[3] output HARD_SWISH(x)");
@@ -98,13 +115,13 @@ TEST(PassRegistry, AutoCleansUpAnImportedBlock) {
     output ADD(FULLY_CONNECTED(flat, DEQUANTIZE(random f16[40, 8])), random f32[40]))");
   Model after = before.clone();
   apply_passes(after, select_passes({}, true));
-  EXPECT_EQ(operator_names(after), "CONV_2D MEAN RESHAPE DEQUANTIZE FULLY_CONNECTED ADD");
+  EXPECT_EQ(operator_names(after), "CONV_2D MEAN DEQUANTIZE FULLY_CONNECTED ADD");
   EXPECT_EQ(interface_of(after), interface_of(before));
   EXPECT_TRUE(compute_the_same(before, after, kRounding));
 
   constexpr std::string_view kAlso[] = {"fold_dequantize"};
   apply_passes(after, select_passes(kAlso, true));
-  EXPECT_EQ(operator_names(after), "CONV_2D MEAN RESHAPE FULLY_CONNECTED");
+  EXPECT_EQ(operator_names(after), "CONV_2D MEAN FULLY_CONNECTED");
   EXPECT_TRUE(compute_the_same(before, after, kRounding));
 }
 
