@@ -89,6 +89,8 @@ constexpr PassName kPasses[] = {
     {"fuse_preactivation_batchnorm", kRounds, 0,
      "move the MUL and ADD ahead of a RELU into the convolutions around them"},
     {"fuse_prelu", kRounds, kInAuto | kInO1, "recognize PRELU"},
+    {"fuse_reshape_with_fully_connected", kExact, kInAuto,
+     "let a FULLY_CONNECTED keep its axes in place of RESHAPEs around it"},
     {"fuse_reshape_with_mean", kExact, kInAuto,
      "let a MEAN keep or drop its axes in place of a RESHAPE after it"},
     {"fuse_rmsnorm", kRounds, kInAuto | kInO1, "recognize RMS_NORM"},

@@ -17,6 +17,7 @@ std::span<const Pass> expansion_passes();
 std::span<const Pass> identity_passes();
 std::span<const Pass> interface_passes();
 std::span<const Pass> merging_passes();
+std::span<const Pass> movement_fusion_passes();
 std::span<const Pass> normalization_passes();
 std::span<const Pass> preactivation_passes();
 std::span<const Pass> reshape_passes();

@@ -54,7 +54,7 @@ Value* base_of(const Value* value, float exponent) {
 struct Deviation {
   /// The mean of the squares.
   Average power;
-  /// d, unless a SQUARED_DIFFERENCE computes it.
+  /// d, if the graph has it as a tensor.
   Value* squared = nullptr;
   /// Set if d is x - mean(x).
   Average centring;
@@ -100,15 +100,34 @@ struct Deviation {
     return term;
   }
 
+  static Value* root_of_square(const Value* square) {
+    const Op<Mul> mul = plain_producer<Mul>(square);
+    return mul && mul.input(0) == mul.input(1) ? mul.input(0) : base_of<Square>(square, 2);
+  }
+
   void read(const Value* mean_square) {
+    // Keras guards its difference of two means against falling below zero.
+    if (const Op<Maximum> guard = producer<Maximum>(mean_square)) {
+      const auto [guarded, limit] = computed_and_constant(guard.node());
+      if (scalar_of(limit) == 0 && keeps_shape(guarded, limit)) mean_square = guarded;
+    }
+    if (const Op<Sub> sub = plain_producer<Sub>(mean_square)) return read_difference(sub);
     power = Average::in(mean_square);
     if (const auto difference = producer<SquaredDifference>(power.of)) {
       centring = Average::subtracted_by(difference.node());
       return;
     }
-    const Op<Mul> mul = plain_producer<Mul>(power.of);
-    squared = mul && mul.input(0) == mul.input(1) ? mul.input(0) : base_of<Square>(power.of, 2);
+    squared = root_of_square(power.of);
     centring = Average::subtracted_in(squared);
+  }
+
+  /// mean(z^2) - mean(z)^2 is the variance of z, and also of x if z is x - mean(x).
+  void read_difference(Op<Sub> sub) {
+    power = Average::in(sub.input(0));
+    const Average mean = Average::in(root_of_square(sub.input(1)));
+    if (mean.of == nullptr || mean != Average{root_of_square(power.of), power.axes}) return;
+    const Average earlier = Average::subtracted_in(mean.of);
+    centring = earlier.of != nullptr && earlier.axes == mean.axes ? earlier : mean;
   }
 };
 

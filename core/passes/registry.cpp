@@ -12,8 +12,9 @@ constexpr std::span<const Pass> (*kFamilies[])() = {
     interface_passes,         duplicate_passes, constant_folding_passes,
     custom_operator_passes,   identity_passes,  activation_recognition_passes,
     normalization_passes,     rotary_passes,    affine_fusion_passes,
-    activation_fusion_passes, merging_passes,   preactivation_passes,
-    transpose_passes,         reshape_passes,   expansion_passes,
+    activation_fusion_passes, merging_passes,   movement_fusion_passes,
+    preactivation_passes,     transpose_passes, reshape_passes,
+    expansion_passes,
 };
 
 /// Whether `--auto` leaves `pass` out because it would undo one that the user asked for.

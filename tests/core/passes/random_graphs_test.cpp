@@ -129,7 +129,7 @@ std::vector<Pass> keeping_values(std::vector<Pass> passes) {
 
 /// Those of --auto, or a random share of all, which may be added to the `relevant` ones.
 std::vector<Pass> random_passes(std::vector<std::string_view> relevant, Random& random) {
-  const int64_t quarters = random.integer(0, 5);
+  const int64_t quarters = std::max<int64_t>(random.integer(-1, 5), 0);
   if (quarters == 5) return select_passes({}, true);
   std::vector<std::string_view> names = std::move(relevant);
   if (quarters > 1) names.clear();
