@@ -5,8 +5,10 @@
 #include "core/ops/batch_matmul.h"
 #include "core/ops/conversion.h"
 #include "core/ops/convolution.h"
+#include "core/ops/extensions.h"
 #include "core/ops/fully_connected.h"
 #include "core/ops/ggml_blocks.h"
+#include "core/ops/hybrid.h"
 #include "core/ops/indexing.h"
 #include "core/ops/movement.h"
 #include "core/ops/normalization.h"
@@ -154,14 +156,32 @@ Outcome use_builtin(Rewriter& rw, Op<CustomOp> custom) {
   return rw.replace(builtin_for(*custom), {custom.input(0), custom.input(1)});
 }
 
+/// The one output grid on which TFLite has these operators for bytes.
+Affine fixed_grid(const Node& node) {
+  const int32_t lowest = node.output()->dtype() == DType::kInt8 ? -128 : 0;
+  if (node.as<LogSoftmax>()) return {1.F / 16, lowest + 255};
+  return node.as<Tanh>() ? Affine{1.F / 128, lowest + 128} : Affine{1.F / 256, lowest};
+}
+
+template <class Squashing>
+Outcome leave_fixed_grid(Rewriter& rw, Op<Squashing> op) {
+  const TensorType& type = op.output()->type;
+  if (!type.is_quantized() || element_size(type.dtype) != 1 ||
+      type.quantization.affine() == fixed_grid(op.node()))
+    return kNoMatch;
+  return rw.replace(Quantize{}, {rw.add(*op, {rw.add(Dequantize{}, {op.input()})})});
+}
+
 constexpr Pass kLowering =
     pass<lower_instance_norm, lower_rms_norm, lower_rope, lower_gru, unshuffle_weights,
          widen_halves<Conv2D>, widen_halves<DepthwiseConv2D>, widen_halves<FullyConnected>,
          add_zero_bias<Conv2D>, add_zero_bias<DepthwiseConv2D>, use_builtin<AddV2>,
-         use_builtin<All>, use_builtin<BatchMatMulV2>, use_builtin<CustomBroadcastTo>>(
-        "lower_for_tflite");
+         use_builtin<All>, use_builtin<BatchMatMulV2>, use_builtin<CustomBroadcastTo>,
+         leave_fixed_grid<Softmax>, leave_fixed_grid<LogSoftmax>, leave_fixed_grid<Logistic>,
+         leave_fixed_grid<Tanh>>("lower_for_tflite");
 
 std::string obstacle(const Node& node) {
+  if (std::ranges::count(extension_operators(), &node.op.def()) > 0) return "only oned runs it";
   const auto* opaque = node.as<Opaque>();
   if (opaque && opaque->builtin_code < 0) return "TFLite has no such operator";
   if (node.as<InstanceNorm>() || node.as<RmsNorm>() || node.as<Rope>() || node.as<Gru>()) {
@@ -177,6 +197,9 @@ std::string obstacle(const Node& node) {
   }
   const bool convolves = node.as<Conv2D>() || node.as<DepthwiseConv2D>();
   if (convolves && node.input(1)->dtype() == DType::kInt16) return "TFLite has no int16 filters";
+  if (convolves && node.input(1)->dtype() == DType::kInt8 &&
+      !are_hybrid_weights(node.input(1)->type))
+    return "TFLite's int8 filters have no zero point";
   return "";
 }
 

@@ -128,6 +128,15 @@ def test_an_index_outside_its_axis_is_an_error(product):
         assert "index 3 is outside [0, 3)" in result.stderr
 
 
+def test_an_operand_of_too_low_a_rank_is_listed(product):
+    net = Network(0, 29, [])
+    model = net.model(net.add("LinearAttention", "x", "x", "x", q_num_heads=1, kv_num_heads=1))
+    assert (
+        "LinearAttention: an operand has too few axes"
+        in imported(product.user, model, status=1).stderr
+    )
+
+
 def test_random_numbers_have_their_moments(product):
     net = Network(0, 13, [20000])
     outputs = (

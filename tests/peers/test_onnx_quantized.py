@@ -2,6 +2,7 @@
 
 import re
 
+import litert
 import numpy as np
 import onnx
 import pytest
@@ -31,6 +32,8 @@ def classifier(net):
     )
     x = net.add("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
     x = net.add("Add", net.add("Conv", x, net.values(4, 1, 3, 3), group=4, pads=[1] * 4), x)
+    net.add("Split", x, axis=1)
+    x = net.add("Concat", *reversed(net.more_outputs(2)), axis=1)
     x = net.add("Concat", x, net.add("Mul", x, net.add("Sigmoid", x)), axis=1)
     x = net.add("Reshape", net.add("GlobalAveragePool", x), np.int64([2, 8]))
     return net.add(
@@ -101,3 +104,15 @@ def test_dynamic_quantization_keeps_one_range_for_a_tensor(
     np.testing.assert_allclose(
         run_imported(product.user, x)[0], run_on_onnx_runtime(model, {"x": x})[0], 1e-4, 1e-5
     )
+
+
+def test_a_softmax_on_its_own_grid_exports(product, tmp_path):
+    net = Network(0, 13, [4, 6])
+    quantization.quantize_static(
+        inferred(net, net.add("Softmax", "x")), tmp_path / "q.onnx", Samples(net)
+    )
+    model = onnx.load(tmp_path / "q.onnx")
+    imported(product.user, model)
+    product.user.onecc("export", "tflite", "-i", "net.circle", "-o", tmp_path / "q.tflite")
+    (exported,) = litert.LiteRT((tmp_path / "q.tflite").read_bytes()).run([net.x])
+    np.testing.assert_allclose(exported, run_on_onnx_runtime(model, {"x": net.x})[0], atol=1e-6)

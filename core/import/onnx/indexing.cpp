@@ -93,6 +93,16 @@ Values split(Call& c, Emitter& e) {
     const Term length = x.size(axis), most = (length + (parts - 1)) / parts;
     sizes = (length - most.like(parts).range() * most).at_most(most);
   }
+  if (x->producer() && x->producer()->op.name() == "DEQUANTIZE" && (*sizes)->is_constant()) {
+    // Slices have one output each, which lets them stay on integers.
+    Values slices;
+    int64_t end = 0;
+    for (const int64_t size : to_int64((*sizes)->view())) {
+      slices.push_back(x.slice(axis, end, end + size));
+      end += size;
+    }
+    return slices;
+  }
   Shape part = x->shape();
   if (part.has_rank()) part[axis] = Dim::unknown();
   const Values pieces =

@@ -256,9 +256,9 @@ constexpr Lowering kLowerings[] = {
 std::span<const Lowering> quantization_lowerings() { return kLowerings; }
 
 std::optional<TensorType> expose_reals(Emitter& e, std::string_view onnx_type, Values& inputs) {
-  constexpr std::string_view kMovers[] = {"DepthToSpace", "Expand",  "Flatten",   "Gather",
-                                          "MaxPool",      "Reshape", "Slice",     "SpaceToDepth",
-                                          "Squeeze",      "Tile",    "Transpose", "Unsqueeze"};
+  constexpr std::string_view kMovers[] = {
+      "DepthToSpace", "Expand", "Flatten", "Gather", "MaxPool",   "Reshape",  "Slice",
+      "SpaceToDepth", "Split",  "Squeeze", "Tile",   "Transpose", "Unsqueeze"};
   if (std::ranges::count(kMovers, onnx_type) == 0 || inputs.empty() || inputs[0] == nullptr)
     return std::nullopt;
   Value* integers = with_old_grid(inputs[0]);
@@ -268,7 +268,10 @@ std::optional<TensorType> expose_reals(Emitter& e, std::string_view onnx_type, V
 }
 
 void restore_integers(Emitter& e, const TensorType& grid, DType type, Values& results) {
-  results[0] = without_grid(e, converted(e, "QUANTIZE", results[0], grid), type);
+  for (Value*& result : results) {
+    if (result->dtype() == DType::kFloat32)
+      result = without_grid(e, converted(e, "QUANTIZE", result, grid), type);
+  }
 }
 
 }  // namespace oned::onnx

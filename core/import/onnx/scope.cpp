@@ -110,6 +110,9 @@ void Scope::lower(const SourceNode& node) {
     }
   } catch (const Error& error) {
     import.problems.add(concat(node.type, ": ", error.what()), node.name);
+  } catch (const std::out_of_range&) {
+    import.problems.add(
+        concat(node.type, ": an operand has too few axes, or a graph too few outputs"), node.name);
   }
   results.resize(node.outputs.size());
   name_values(node, results, emitter.graph().values().size() - values_before);
