@@ -218,14 +218,18 @@ Value* contract(Emitter& e, Labelled a, Labelled b, const Dims& result) {
   Value* widths = e.sizes(right, first, first + columns.size());
 
   Value* y = nullptr;
-  if (shared.empty() && right->is_constant()) {
+  const bool is_float32 = left->dtype() == DType::kFloat32;
+  if (is_float32 && shared.empty() && right->is_constant()) {
     y = dense(e, merge_axes(e, left, rows.size(), rank_of(left)),
               as_matrices(right, columns.size()), nullptr);
     y = split_axis(e, y, rows.size(), widths);
   } else {
     Value* heights = e.sizes(left, first, first + rows.size());
     left = as_matrices(left, rows.size());
-    y = e.emit("BATCH_MATMUL", {left, as_matrices(right, columns.size())}, {{"adjoint_rhs", 1}});
+    right = as_matrices(right, columns.size());
+    y = is_float32 ? e.emit("BATCH_MATMUL", {left, right}, {{"adjoint_rhs", 1}})
+                   : e.reduce("SUM", e.emit("MUL", {e.unsqueeze(left, -2), e.unsqueeze(right, -3)}),
+                              {-1}, false);
     y = split_axis(e, split_axis(e, y, first + 1, widths), first, heights);
   }
   return arranged(e, {y, shared + rows + columns}, result);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/import/common/formulas.h"
 #include "core/import/common/subgraphs.h"
 #include "core/import/onnx/formulas.h"
 #include "core/import/onnx/scope.h"
@@ -89,10 +90,8 @@ Values scan_over(Call& c, Emitter& e, const Values& operands, ptrdiff_t states) 
     Term stack(e, results[states + i]);
     if (entry_of(c, "scan_output_directions", i) != 0)
       stack = stack.with("REVERSE_V2", e.integers({0}));
-    Dims order = axes_between(0, rank_of(stack));
-    const int axis = normalize_axis(entry_of(c, "scan_output_axes", i), order.size());
-    for (int place = 0; place <= axis; ++place) order[place] = place == axis ? 0 : place + 1;
-    results[states + i] = stack.transpose(order);
+    results[states + i] = layers::move_axis(
+        e, stack, 0, normalize_axis(entry_of(c, "scan_output_axes", i), rank_of(stack)));
   }
   return results;
 }

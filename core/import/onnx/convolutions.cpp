@@ -1,41 +1,25 @@
 #include <cmath>
 
+#include "core/import/common/sliding.h"
 #include "core/import/onnx/formulas.h"
 #include "core/import/onnx/windows.h"
 
 namespace oned::onnx {
 namespace {
 
-/// Operands in ONNX's order.
-Term convolve_by(Term x, Term weights, Value* bias, const Axes& given, int64_t groups) {
-  Emitter& e = x.emitter();
-  const int64_t filters = size_of(weights, 0), depth = size_of(weights, 1);
-  require(groups > 0 && filters % groups == 0 && !x->shape()[1].conflicts_with(Dim(groups) * depth),
-          "weights ", weights->shape(), " do not fit ", x->shape());
-  if (bias == nullptr) bias = e.constant(Tensor::of({filters}, std::vector<float>(filters)));
-  const int rank = rank_of(x);
-  const Axes axes = to_circle(given);
-  x = fits_same(axes) ? to_circle(x) : padded(to_circle(x), 1, axes);
-  Attributes attributes = sliding(axes, fits_same(axes));
-  if (rank == 5) {
-    Values parts;
-    for (int64_t group = 0, each = filters / groups; group < groups; ++group) {
-      const auto part = [&](Term all, int axis, int64_t size) {
-        return groups == 1 ? all : all.slice(axis, group * size, (group + 1) * size);
-      };
-      parts.push_back(e.emit("CONV_3D",
-                             {part(x, 4, depth), part(weights, 0, each).transpose({2, 3, 4, 1, 0}),
-                              part(x.like(bias), 0, each)},
-                             attributes));
-    }
-    return to_onnx(x.like(e.join(parts, 4)), rank);
-  }
-  if (groups == 1 || depth > 1)
-    return to_onnx(x.like(e.emit("CONV_2D", {x, to_circle(weights), bias}, attributes)), rank);
-  attributes.push_back({"depth_multiplier", filters / groups});
-  return to_onnx(x.like(e.emit("DEPTHWISE_CONV_2D", {x, to_circle(weights).swap_axes(0, 3), bias},
-                               attributes)),
-                 rank);
+/// The number of channels tells the groups.
+Term with_depth(Term x, int64_t channels) {
+  const int last = rank_of(x) - 1;
+  require(!x->shape()[last].conflicts_with(channels), "its weights take ", channels,
+          " channels, but there are ", x->shape()[last]);
+  return known_as(x, x->shape().first(last) + Shape{channels});
+}
+
+layers::Slides slides_of(const Axes& axes) {
+  layers::Slides slides;
+  for (const Axis& axis : axes)
+    slides.push_back({axis.taps, axis.stride, axis.dilation, axis.before, axis.after});
+  return slides;
 }
 
 Values convolution(Call& c, Emitter& /*e*/) { return {convolve(c, c[0], c[1], c.optional(2))}; }
@@ -61,69 +45,21 @@ void read_crops(Call& c, Axes& axes) {
   }
 }
 
-/// Spreads the axes from 2 on apart, with zeros between.
-Term dilated(Term x, const Axes& axes, int64_t Axis::* factor) {
-  Dims factors = {1, 1};
-  for (const Axis& axis : axes) factors.push_back(axis.*factor);
-  if (factors.product() == 1) return x;
-  return x.like(x.emitter().emit("DILATE", {x, x.emitter().integers(factors), x.like(0)}));
-}
-
-/// The full result, by circle's operator.
-Term scatter_windows(Term x, Term weights, Value* bias, const Axes& given) {
-  Emitter& e = x.emitter();
-  const int rank = rank_of(x);
-  Axes axes = to_circle(given);
-  x = to_circle(x);
-  weights = dilated(weights, given, &Axis::dilation);
-  Values sizes = {x.sizes(0, 1)};
-  Shape shape = {x->shape()[0]};
-  for (int i = 0; i < std::ssize(axes); ++i) {
-    sizes.push_back(x.sizes(1 + i, 2 + i) * axes[i].stride + (axes[i].extent() - axes[i].stride));
-    axes[i].dilation = 1;
-    shape.push_back(Dim::unknown());
-  }
-  sizes.push_back(weights.sizes(1, 2));
-  weights = rank == 5 ? weights.transpose({2, 3, 4, 1, 0}) : to_circle(weights).swap_axes(0, 3);
-  Values inputs = {e.join(sizes), weights, x};
-  if (bias != nullptr) inputs.push_back(bias);
-  const Term y = x.like(e.emit_many(rank == 5 ? "CONV_3D_TRANSPOSE" : "TRANSPOSE_CONV", inputs,
-                                    sliding(axes, false), {{x->dtype(), Shape::unranked()}})[0]);
-  return to_onnx(known_as(y, shape + Shape{Dim::unknown()}), rank);
-}
-
-/// The same as an ordinary convolution of the spread input, since only that has groups.
-Term gather_windows(Term x, Term weights, Value* bias, Axes axes, int64_t groups) {
-  Emitter& e = x.emitter();
-  const Term by_group =
-      weights.reshape_to({e.integers({groups, -1}), weights.sizes(1)}).swap_axes(1, 2);
-  const Term flipped = by_group.reshape_to({e.integers({-1}), by_group.sizes(2)})
-                           .with("REVERSE_V2", e.integers(axes_between(2, rank_of(x))));
-  x = dilated(x, axes, &Axis::stride);
-  for (Axis& axis : axes)
-    axis = {Dim::unknown(), axis.taps, 1, axis.dilation, axis.extent() - 1, axis.extent() - 1};
-  return convolve_by(x, flipped, bias, axes, groups);
-}
-
 Values transposed_convolution(Call& c, Emitter& e) {
   const Term x(e, e.with_rank(c[0], rank_of(c[1])));
   Axes axes = read_axes(c, x->shape(), taps_of(c, c[1]));
   read_crops(c, axes);
-  const int64_t groups = c.integer("group", 1);
-  require(groups > 0, "attribute group cannot be ", groups);
-  const bool grows = std::ranges::min(axes, {}, &Axis::after).after < 0;
-  Value* bias = grows ? nullptr : c.optional(2);
-  Term y = groups == 1 ? scatter_windows(x, c[1], bias, axes)
-                       : gather_windows(x, c[1], bias, axes, groups);
-  for (int i = 0; i < std::ssize(axes); ++i) {
-    Axis& axis = axes[i];
-    if (axis.before > 0 || axis.after > 0)
-      y = y.slice(2 + i, axis.before, axis.after > 0 ? -axis.after : INT32_MAX);
-    axis.before = 0;
-    axis.after = std::max<int64_t>(-axis.after, 0);
+  const int64_t groups = per_axis(c, "group", 1, 1, 1)[0];
+  // From [in, out / groups, ...] to [out, in / groups, ...].
+  Term weights = c[1].swap_axes(0, 1);
+  if (groups > 1) {
+    const Term by_group =
+        c[1].reshape_to({e.integers({groups, -1}), c[1].sizes(1)}).swap_axes(1, 2);
+    weights = by_group.reshape_to({e.integers({-1}), by_group.sizes(2)});
   }
-  y = padded(y, 2, axes);
-  return {grows && c.optional(2) ? y + along(c[2], 1, rank_of(y)) : y};
+  return {channels_first(
+      x.like(layers::convolve_transposed(e, with_depth(channels_last(x), size_of(c[1], 0)),
+                                         channels_last(weights), c.optional(2), slides_of(axes))))};
 }
 
 Values deformable_convolution(Call& c, Emitter& e) {
@@ -139,11 +75,8 @@ Values deformable_convolution(Call& c, Emitter& e) {
   Values points;
   for (int axis = taps.size() - 1; axis >= 0; --axis)
     points.push_back(offsets.at(axis, 2) + places.coordinates[axis].as(x->dtype()));
-  Dims channels_last = axes_between(1, rank_of(x) + 1);
-  channels_last[0] = 0;
-  channels_last[rank_of(x) - 1] = 1;
   const Term parts =
-      x.reshape_to({images, e.integers({channels / shifts}), x.sizes(2)}).transpose(channels_last);
+      channels_last(x.reshape_to({images, e.integers({channels / shifts}), x.sizes(2)}));
   Term samples =
       parts.with("OnedGridSample", e.stack(points, 3), {{"in_pixels", 1}}).transpose({0, 3, 1, 2});
   if (c.optional(4))
@@ -206,8 +139,16 @@ Dims taps_of(Call& c, const Value* weights) {
 Term convolve(Call& c, Term x, Term weights, Value* bias) {
   x = x.like(x.emitter().with_rank(x, rank_of(weights)));
   require(x->dtype() == DType::kFloat32, x->dtype(), " is not supported");
-  return convolve_by(x, weights, bias, read_window(c, x->shape(), taps_of(c, weights)),
-                     c.integer("group", 1));
+  const Axes axes = read_window(c, x->shape(), taps_of(c, weights));
+  x = with_depth(channels_last(x), per_axis(c, "group", 1, 1, 1)[0] * size_of(weights, 1));
+  layers::Slides slides = slides_of(axes);
+  if (std::ranges::count(axes, Axis::kGiven, &Axis::padding) < std::ssize(axes)) {
+    if (!fits_same(axes)) x = padded(x, 1, axes);
+    for (layers::Slide& slide : slides)
+      slide = {slide.taps, slide.stride, slide.dilation, 0, 0, fits_same(axes)};
+  }
+  return channels_first(
+      x.like(layers::convolve(x.emitter(), x, channels_last(weights), bias, slides)));
 }
 
 }  // namespace oned::onnx

@@ -44,18 +44,9 @@ Values grid_sample(Call& c, Emitter& /*e*/) {
       {"mode", (word + GridSample::kLinear) % 3},
       {"outside", c.choice("padding_mode", {"zeros", "border", "reflection"})},
       {"align_corners", c.integer("align_corners", 0)}};
-  const int rank = rank_of(c[0]);
-  Dims there = {0}, back = {0, rank - 1};
-  for (int axis = 2; axis < rank; ++axis) {
-    there.push_back(axis);
-    back.push_back(axis - 1);
-  }
-  there.push_back(1);
   const Term x = is_float(c[0]->dtype()) ? c[0] : c[0].as(DType::kFloat32);
-  return {x.transpose(there)
-              .with("OnedGridSample", c[1], attributes)
-              .transpose(back)
-              .as(c[0]->dtype())};
+  return {
+      channels_first(channels_last(x).with("OnedGridSample", c[1], attributes)).as(c[0]->dtype())};
 }
 
 Values affine_grid(Call& c, Emitter& e) {

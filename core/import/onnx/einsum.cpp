@@ -2,6 +2,7 @@
 #include <cctype>
 #include <functional>
 
+#include "core/import/common/formulas.h"
 #include "core/import/onnx/call.h"
 #include "core/import/onnx/formulas.h"
 
@@ -57,28 +58,16 @@ Labelled without_repeats(Labelled operand) {
 
 /// One matrix product. The result has the labels that are `needed`.
 Labelled contracted(const Labelled& a, const Labelled& b, const std::string& needed) {
-  Emitter& e = a.x.emitter();
-  const std::string batch =
-      only(a.labels, [&](char label) { return has(b.labels, label) && has(needed, label); });
-  const std::string inner =
-      only(a.labels, [&](char label) { return has(b.labels, label) && !has(needed, label); });
-  const std::string rows =
-      only(a.labels, [&](char label) { return !has(b.labels, label) && has(needed, label); });
-  const std::string columns =
-      only(b.labels, [&](char label) { return !has(a.labels, label) && has(needed, label); });
-  const Term left = arranged(a, batch + rows + inner), right = arranged(b, batch + inner + columns);
-  const int shared = static_cast<int>(batch.size());
-  const int end_of_rows = shared + static_cast<int>(rows.size()),
-            first_column = shared + static_cast<int>(inner.size());
-  const auto as_matrices = [&](Term x, int middle) {
-    if (middle == shared + 1 && rank_of(x) == shared + 2) return x;
-    return x.reshape_to({x.sizes(0, shared), e.product_of_sizes(x, shared, middle),
-                         e.product_of_sizes(x, middle, rank_of(x))});
+  std::string labels;
+  for (const char label : needed) {
+    if (has(a.labels + b.labels, label) && !has(labels, label)) labels += label;
+  }
+  const auto numbers = [](const std::string& letters) {
+    return Dims(letters.begin(), letters.end());
   };
-  const Term y = product(as_matrices(left, end_of_rows), as_matrices(right, first_column));
-  return {y.reshape_to(
-              {y.sizes(0, shared), left.sizes(shared, end_of_rows), right.sizes(first_column)}),
-          batch + rows + columns};
+  return {a.x.like(layers::contract(a.x.emitter(), {a.x, numbers(a.labels)},
+                                    {b.x, numbers(b.labels)}, numbers(labels))),
+          labels};
 }
 
 Values einsum(Call& c, Emitter& /*e*/) {

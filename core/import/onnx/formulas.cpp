@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "core/import/common/formulas.h"
+
 namespace oned::onnx {
 
 // Both divide the rounding error of `u` out again.
@@ -18,9 +20,7 @@ Term expm1(Term x) {
 
 Term softplus(Term x) { return log1p((-x.then("ABS")).then("EXP")) + x.then("RELU"); }
 
-Term scaled_elu(Term x, float alpha) {
-  return alpha == 1 ? x.then("ELU") : x.then("ELU").then("LEAKY_RELU", {{"alpha", alpha}});
-}
+Term scaled_elu(Term x, float alpha) { return x.like(layers::elu(x.emitter(), x, alpha)); }
 
 Term hard_sigmoid(Term x, float alpha, float beta) {
   return (x * alpha + beta).then("RELU").at_most(1);
@@ -81,11 +81,11 @@ Term placed(Term values, Term axes, Term defaults) {
 }
 
 Term arg_max(Term x, int axis, std::string_view op) {
-  Emitter& e = x.emitter();
-  return x.like(e.emit_many(op, {x, e.scalar(axis, DType::kInt32)},
-                            {{"output_type", static_cast<int64_t>(DType::kInt64)}},
-                            {{DType::kInt64, Shape::unranked()}})[0]);
+  return x.like(layers::place_of(x.emitter(), op, x, axis, DType::kInt64));
 }
+
+Term channels_last(Term x) { return x.like(layers::move_axis(x.emitter(), x, 1, -1)); }
+Term channels_first(Term x) { return x.like(layers::move_axis(x.emitter(), x, -1, 1)); }
 
 Term split_last_axis(Term x, int64_t parts) {
   require(parts > 0 && x->shape().back().value_or(0) % parts == 0, "the last axis of ", x->shape(),

@@ -31,6 +31,8 @@ Term gather_elements(Term x, Term indices, int axis);
 Term placed(Term values, Term axes, Term defaults);
 /// The int64 place of the largest element along an axis, without that axis.
 Term arg_max(Term x, int axis, std::string_view op = "ARG_MAX");
+Term channels_last(Term x);
+Term channels_first(Term x);
 /// The same elements, with the last axis cut into `parts`.
 Term split_last_axis(Term x, int64_t parts);
 /// The reverse.

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/import/common/formulas.h"
 #include "core/import/onnx/call.h"
 #include "core/import/onnx/formulas.h"
 
@@ -188,11 +189,7 @@ Values compress(Call& c, Emitter& /*e*/) {
 
 Values unique(Call& c, Emitter& e) {
   const auto [x, axis] = lined_up(c);
-  Dims order = {axis};
-  for (const int64_t other : axes_between(0, rank_of(x))) {
-    if (other != axis) order.push_back(other);
-  }
-  const Term first = x.transpose(order),
+  const Term first = x.like(layers::move_axis(e, x, axis, 0)),
              rows = first.reshape_to({first.sizes(0, 1), e.product_of_sizes(first, 1, rank_of(x))});
   Values results = e.emit_many("OnedUniqueRows", {rows}, {{"sorted", c.integer("sorted", 1)}},
                                std::vector<TensorType>(3, {DType::kInt64, Shape::unranked()}));

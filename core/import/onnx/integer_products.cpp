@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "core/import/common/sliding.h"
 #include "core/import/onnx/formulas.h"
 #include "core/import/onnx/windows.h"
 
@@ -81,9 +82,7 @@ Term hybrid_product(Term image, Term weights, Term scales) {
     q.scale[0] = std::nextafter(q.scale[0], INFINITY);
   Value* filters =
       e.constant({{DType::kInt8, {units, 1, 1, size_of(weights, 1)}, q}, weights->tensor().data});
-  return {e, e.emit("CONV_2D",
-                    {image, filters, e.constant(Tensor::of({units}, std::vector<float>(units)))},
-                    sliding(Axes(2), false))};
+  return {e, layers::convolve(e, image, filters, nullptr, layers::Slides(2))};
 }
 
 Values dynamic_matmul(Call& c, Emitter& e) {

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "core/import/common/sliding.h"
 #include "core/import/onnx/formulas.h"
 #include "core/import/onnx/windows.h"
 
@@ -37,12 +38,11 @@ bool has_builtin(Term x, const Axes& axes) {
 Term slide(Term x, const Axes& given, bool is_max, bool is_same = false) {
   Emitter& e = x.emitter();
   if (has_builtin(x, given)) {
-    const Axes axes = to_circle(given);
-    Attributes attributes = sliding(axes, is_same);
-    attributes.insert(attributes.end(),
-                      {{"filter_height", axes[0].taps}, {"filter_width", axes[1].taps}});
-    return to_onnx(to_circle(x).then(is_max ? "MAX_POOL_2D" : "AVERAGE_POOL_2D", attributes),
-                   rank_of(x));
+    layers::Slides slides;
+    for (const Axis& axis : given)
+      slides.push_back({.taps = axis.taps, .stride = axis.stride, .is_same = is_same});
+    return channels_first(x.like(
+        layers::pool(e, is_max ? "MAX_POOL_2D" : "AVERAGE_POOL_2D", channels_last(x), slides)));
   }
   const auto list = [&](int64_t Axis::* field) {
     Dims values = {1, 1};

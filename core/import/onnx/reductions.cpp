@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "core/import/common/formulas.h"
 #include "core/import/onnx/call.h"
 #include "core/import/onnx/formulas.h"
 
@@ -96,15 +97,8 @@ Values softmax(Call& c, Emitter& e) {
   if (given == -1) return {along_rows(x)};
   const int axis = c.axis(x, given), last = rank_of(x) - 1;
   if (c.opset >= 13 || axis == last) {
-    // The other axes keep their order, which is the one that convolutions have.
-    Dims order = axes_between(0, axis), back = order;
-    back.push_back(last);
-    for (int i = axis; i < last; ++i) {
-      order.push_back(i + 1);
-      back.push_back(i);
-    }
-    order.push_back(axis);
-    return {along_rows(x.transpose(order)).transpose(back)};
+    return {
+        layers::move_axis(e, along_rows(x.like(layers::move_axis(e, x, axis, last))), last, axis)};
   }
   // The older form takes all the axes from this one on together.
   return {along_rows(x.reshape_to({x.sizes(0, axis), e.product_of_sizes(x, axis, last + 1)}))

@@ -79,32 +79,6 @@ Term padded(Term x, int first, const Axes& axes, double value) {
                   kept);
 }
 
-Axes to_circle(Axes axes) {
-  require(axes.size() <= 3, "more than three dimensions are not supported");
-  if (axes.size() == 1) axes.insert(axes.begin(), Axis());
-  return axes;
-}
-
-Term to_circle(Term x) {
-  if (rank_of(x) == 3) return x.transpose({0, 2, 1}).unsqueeze(1);
-  return x.transpose(rank_of(x) == 4 ? Dims{0, 2, 3, 1} : Dims{0, 2, 3, 4, 1});
-}
-
-Term to_onnx(Term y, int rank) {
-  if (rank == 3) return y.squeeze(1).transpose({0, 2, 1});
-  return y.transpose(rank == 4 ? Dims{0, 3, 1, 2} : Dims{0, 4, 1, 2, 3});
-}
-
-Attributes sliding(const Axes& axes, bool is_same) {
-  Attributes attributes = {{"padding", is_same ? "SAME" : "VALID"}};
-  const std::string_view letters = axes.size() == 2 ? "hw" : "dhw";
-  for (size_t i = 0; i < axes.size(); ++i) {
-    attributes.push_back({concat("stride_", letters[i]), axes[i].stride});
-    attributes.push_back({concat("dilation_", letters[i], "_factor"), axes[i].dilation});
-  }
-  return attributes;
-}
-
 WindowPlaces::WindowPlaces(Term sizes, Term taps, const Axes& axes) : sizes(sizes) {
   const int rank = static_cast<int>(axes.size());
   for (int i = 0; i < rank; ++i) {

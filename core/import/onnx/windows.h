@@ -41,14 +41,6 @@ bool fits_same(const Axes& axes);
 /// Pads the axes of `x` from `first` on.
 Term padded(Term x, int first, const Axes& axes, double value = 0);
 
-// circle has the channels last, and two or three spatial axes: a sequence gets a height of 1.
-
-Axes to_circle(Axes axes);
-Term to_circle(Term x);
-Term to_onnx(Term y, int rank);
-/// The attributes of circle's operator.
-Attributes sliding(const Axes& axes, bool is_same);
-
 /// Where the windows lie in an image. Taps and windows are counted in row-major order.
 struct WindowPlaces {
   /// `sizes` and `taps` are int32 vectors. `Axis::taps` is not read.
