@@ -58,7 +58,9 @@ class Pair:
 
     def run(self, inputs: Tensors) -> list[npt.NDArray]:
         onecc("infer", self.circle, *self.input_flags(inputs), "--output_dir", self.scratch)
-        return [np.load(self.scratch / f"output_{i}.npy") for i in range(len(self.theirs.get_outputs()))]
+        return [
+            np.load(self.scratch / f"output_{i}.npy") for i in range(len(self.theirs.get_outputs()))
+        ]
 
     def error(self, inputs: Tensors) -> float:
         return max(map(error_of, self.run(inputs), self.theirs.run(None, inputs)))
@@ -70,10 +72,23 @@ class Pair:
         for threads in (1, 2):
             peer, ours, theirs = session(self.source, threads, optimizes=True), [], []
             for _ in range(3):
-                report = onecc("profile", optimized, *self.input_flags(inputs), "--threads", str(threads), "--runs", "9", "--json")
+                report = onecc(
+                    "profile",
+                    optimized,
+                    *self.input_flags(inputs),
+                    "--threads",
+                    str(threads),
+                    "--runs",
+                    "9",
+                    "--json",
+                )
                 ours.append(json.loads(report.stdout)["latency_ms"]["median"])
-                theirs.append(statistics.median(milliseconds(peer.run, None, inputs) for _ in range(9)))
-            print(f"  {threads} threads: {min(ours):.1f} ms, ONNX Runtime {min(theirs):.1f} ms, ratio {min(ours) / min(theirs):.2f}")
+                theirs.append(
+                    statistics.median(milliseconds(peer.run, None, inputs) for _ in range(9))
+                )
+            print(
+                f"  {threads} threads: {min(ours):.1f} ms, ONNX Runtime {min(theirs):.1f} ms, ratio {min(ours) / min(theirs):.2f}"
+            )
 
 
 def milliseconds(action: Callable[..., object], *arguments: object) -> float:
@@ -92,7 +107,11 @@ def sentences(batch: int, length: int) -> Tensors:
     rng = np.random.default_rng(length)
     mask = np.arange(length) < np.linspace(length, length // 2, batch)[:, None]
     words = rng.integers(1000, 20000, (batch, length))
-    return {"input_ids": words, "attention_mask": mask.astype(np.int64), "token_type_ids": 0 * words}
+    return {
+        "input_ids": words,
+        "attention_mask": mask.astype(np.int64),
+        "token_type_ids": 0 * words,
+    }
 
 
 def check_minilm(scratch: Path, times: bool) -> None:
@@ -104,7 +123,9 @@ def check_minilm(scratch: Path, times: bool) -> None:
             if source != exact:
                 # A float's last bit can tip a rounding, and six layers spread that. So the measure
                 # is how far quantizing itself moves ONNX Runtime's answer.
-                tolerance = error_of(pair.theirs.run(None, inputs)[0], session(exact).run(None, inputs)[0])
+                tolerance = error_of(
+                    pair.theirs.run(None, inputs)[0], session(exact).run(None, inputs)[0]
+                )
             report(f"{MINILM} {source.name} {size}", pair.error(inputs), tolerance)
         if times:
             pair.print_latency(sentences(1, 128))
@@ -150,10 +171,15 @@ def measure_import(pair: Pair) -> None:
     words: list[str | Path] = ["import", "onnx", "-i", pair.source, "-o", pair.circle]
     for flags, most in (([], 1), (["--nchw_to_nhwc_input_shape"], 0)):
         onecc(*words, *flags)
-        count = json.loads(onecc("inspect", pair.circle, "--json").stdout)["operators"].get("TRANSPOSE", 0)
+        count = json.loads(onecc("inspect", pair.circle, "--json").stdout)["operators"].get(
+            "TRANSPOSE", 0
+        )
         print(f"  {count} transposes with flags {flags}")
         assert count <= most
-    rounds = [(*measure_step(words), milliseconds(session, pair.source, os.cpu_count(), True)) for _ in range(7)]
+    rounds = [
+        (*measure_step(words), milliseconds(session, pair.source, os.cpu_count(), True))
+        for _ in range(7)
+    ]
     ours, memory, theirs = map(statistics.median, zip(*rounds, strict=True))
     print(f"  import {ours:.0f} ms, ONNX Runtime's load {theirs:.0f} ms, ratio {ours / theirs:.2f}")
     print(f"  peak memory {memory / pair.source.stat().st_size:.2f} times the file")
@@ -167,7 +193,9 @@ def main() -> None:
     arguments.exports.mkdir(parents=True, exist_ok=True)
     with own_daemon() as scratch:
         check_minilm(scratch, arguments.time)
-        measure_import(check_classifier("microsoft/resnet-50", arguments.exports, scratch, arguments.time))
+        measure_import(
+            check_classifier("microsoft/resnet-50", arguments.exports, scratch, arguments.time)
+        )
         check_classifier("google/vit-base-patch16-224", arguments.exports, scratch, arguments.time)
         check_generation(arguments.exports, scratch)
 

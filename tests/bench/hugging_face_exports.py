@@ -38,7 +38,13 @@ def export_classifier(name: str, folder: Path) -> Path:
     """The weights lie in the file itself."""
     path = path_for(name, folder)
     if not path.exists():
-        torch.onnx.export(Classifier(name).eval(), (torch.zeros(2, 3, 224, 224),), path, dynamic_shapes=({0: "batch"},), external_data=False)
+        torch.onnx.export(
+            Classifier(name).eval(),
+            (torch.zeros(2, 3, 224, 224),),
+            path,
+            dynamic_shapes=({0: "batch"},),
+            external_data=False,
+        )
     return path
 
 
@@ -48,6 +54,15 @@ def export_language_model(name: str, folder: Path) -> Path:
     if not path.exists():
         decoder = Decoder(name).eval()
         config = decoder.model.config
-        past = [torch.zeros(1, config.n_head, 4, config.n_embd // config.n_head) for _ in range(2 * config.n_layer)]
-        torch.onnx.export(decoder, (torch.zeros(1, 3, dtype=torch.int64), past), path, dynamic_shapes=({1: "length"}, [{2: "past"}] * len(past)), external_data=True)
+        past = [
+            torch.zeros(1, config.n_head, 4, config.n_embd // config.n_head)
+            for _ in range(2 * config.n_layer)
+        ]
+        torch.onnx.export(
+            decoder,
+            (torch.zeros(1, 3, dtype=torch.int64), past),
+            path,
+            dynamic_shapes=({1: "length"}, [{2: "past"}] * len(past)),
+            external_data=True,
+        )
     return path

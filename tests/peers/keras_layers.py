@@ -142,10 +142,12 @@ def weighted(net):
         from keras.src.applications import convnext, inception_resnet_v2
 
         net.each(x, k.RMSNormalization(epsilon=0.3), k.RMSNormalization([2, 3]))
-        net.each(x, k.LayerNormalization(rms_scaling=True))
+        net.each(x, k.LayerNormalization(rms_scaling=True), k.SpectralNormalization(k.Dense(4)))
         net.each(x, convnext.LayerScale(0.1, 4), convnext.StochasticDepth(0.3))
         net.check(inception_resnet_v2.CustomScaleLayer(0.17)([x, k.Dense(4)(x)]))
     else:
+        net.each(x, k.LocallyConnected2D(2, (2, 3), (1, 2), activation="tanh"))
+        net.each(net.x(7, 2), k.LocallyConnected1D(3, 2, 3, use_bias=False))
         net.each(x, k.BatchNormalization([1, 3]), k.experimental.SyncBatchNormalization())
 
 
@@ -235,5 +237,12 @@ def masks(net):
     net.check([[y, k.GlobalAveragePooling1D()(y)] for y in passed_on])
 
 
+def lookups(net):
+    k, ids = net.layers, net.feed(np.int64([[7, 0, -5, 12], [3, 9, 4, 7]]))
+    words = {"vocabulary": [12, 7, 3]}
+    net.each(ids, k.IntegerLookup(num_oov_indices=3, mask_token=0, **words))
+    net.each(ids, k.IntegerLookup(**words), k.IntegerLookup(output_mode="count", **words))
+
+
 FAMILIES = [activations, convolutions, pools, images, training_only, weighted, structure]
-FAMILIES += [recurrent, attention, masks]
+FAMILIES += [recurrent, attention, masks, lookups]

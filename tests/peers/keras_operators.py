@@ -51,6 +51,7 @@ def keras_ops(net):
         ],
         [
             ops.broadcast_to(y, (2, 5, 4)),
+            ops.convert_to_tensor(x),
             ops.one_hot(abs(ids), 3, 1),
             ops.image.resize(image, (7, 3)),
         ],

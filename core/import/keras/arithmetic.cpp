@@ -88,6 +88,7 @@ Values where(Call& c) {
 
 Values cast(Call& c) {
   Item type = c.get("dtype DstT");
+  if (!type) return {c.in()};
   if (type.text.starts_with("DT_"))
     type.text = type.text == "DT_FLOAT" ? "float32" : snake_case(type.text.substr(3));
   return {c.e.cast(c.in(), dtype_in(type))};
@@ -223,7 +224,7 @@ constexpr Lowering kLowerings[] = {
     {"logical_not", [](Call& c) { return logical(c, "LOGICAL_NOT"); }},
     {"logical_or", [](Call& c) { return logical(c, "LOGICAL_OR"); }},
     {"logical_xor", [](Call& c) { return logical(c, "NOT_EQUAL"); }},
-    {"cast", cast},
+    {"cast convert_to_tensor", cast},
     {"clip clip_by_value", clip_values},
     {.names = "where", .lower = where, .limits = "with three operands"},
     {"all reduce_all", [](Call& c) { return reduce(c, "REDUCE_ALL"); }},

@@ -234,7 +234,15 @@ Values roll(Call& c) {
 }
 
 Values broadcast_to(Call& c) {
-  return {c.e.emit("BROADCAST_TO", {c.in(), vector_in(c, c.argument(1, "shape"))})};
+  Value* x = c.in();
+  Item shape = c.argument(1, "shape");
+  // None stands for a size that stays.
+  int axis = rank_of(x) - static_cast<int>(shape.items.size());
+  for (Item& size : shape.items) {
+    if (!size && axis >= 0) size = Item::tensor(c.e.reshape(c.e.sizes(x, axis, axis + 1), Dims{}));
+    ++axis;
+  }
+  return {c.e.emit("BROADCAST_TO", {x, vector_in(c, shape)})};
 }
 
 Values filled_like(Call& c, double number) {

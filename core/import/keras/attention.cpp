@@ -194,8 +194,7 @@ WeightGroups projection_weights(const Layer& layer, Version version) {
 
 constexpr Lowering kLowerings[] = {
     {"Attention AdditiveAttention", attention, Mask::kDropped, score_weights},
-    {"MultiHeadAttention GroupedQueryAttention GroupQueryAttention", multi_head, Mask::kDropped,
-     projection_weights},
+    {"MultiHeadAttention GroupedQueryAttention", multi_head, Mask::kDropped, projection_weights},
 };
 
 }  // namespace

@@ -214,6 +214,8 @@ std::optional<Items> lower(Import& import, Emitter& e, const Layer& layer, Argum
     if (layer.lowering->mask == Mask::kKept) call.masks = {call.mask_of(call.argument(0))};
     // Keras 3 records a mask even for layers that make no use of it.
     call.pass_over("mask");
+    // Up to 3.15 it records even a default of True, which predict() then overrides.
+    if (call.is_keras3() && import.version < Version{3, 16}) call.pass_over("training");
     call.require_all_read();
 
     const std::list<Value>& all = e.graph().values();

@@ -85,6 +85,8 @@ struct WeightGroup {
   int trainable = 0;
   int fixed = 0;
   std::string folder;
+  /// Then they only count for the places of the others.
+  bool is_unused = false;
 };
 using WeightGroups = std::vector<WeightGroup>;
 

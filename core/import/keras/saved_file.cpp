@@ -110,6 +110,7 @@ class FolderWeights {
   }
 
   void read(Layer& layer, const std::string& folder, const WeightGroup& group) {
+    if (group.is_unused) return;
     const auto name = [&](int index) { return concat(folder, "vars/", index, '/'); };
     int found = 0;
     while (paths_.contains(name(found))) ++found;

@@ -182,6 +182,39 @@ Values discretization(Call& c) {
       encoded(c, c.e.emit("BUCKETIZE", {c.x()}, {{"boundaries", bounds}}), std::ssize(bounds) + 1)};
 }
 
+/// The mask's index comes first, then those of unknown values, then the vocabulary's.
+Values integer_lookup(Call& c) {
+  Emitter& e = c.e;
+  c.pass_over("max_tokens oov_token vocabulary_dtype vocabulary_size");
+  if (c.get("oov_method").word("floormod") != "floormod") c.get("oov_method").refuse();
+  const Item &words = c.get("vocabulary"), &mask = c.get("mask_token");
+  require(words.kind == Item::kList,
+          "its vocabulary is not in the architecture; give the layer get_vocabulary() as a list, "
+          "and save again");
+  const int64_t buckets = c.get("num_oov_indices").integer(1);
+  if (buckets < 1) c.get("num_oov_indices").refuse();
+  if (mask && c.get("output_mode").word("int") != "int") mask.refuse();
+  std::vector<int64_t> tokens;
+  for (const Item& word : words.items) {
+    if (std::abs(word.real()) > 0x1p53) word.refuse();
+    const bool is_special =
+        word.real() == mask.real(NAN) || word.real() == c.get("oov_token").real(-1);
+    if (!is_special) tokens.push_back(std::llround(word.real()));
+  }
+  const int64_t first_bucket = mask ? 1 : 0, first_word = first_bucket + buckets;
+
+  Value* x = e.cast(c.in(), DType::kInt64);
+  Value* matches =
+      e.emit("EQUAL", {e.unsqueeze(x, -1), e.constant(Tensor::of({std::ssize(tokens)}, tokens))});
+  Value* known = with(e, "ADD", place_of(e, "ARG_MAX", matches, -1, DType::kInt64), first_word);
+  Value* unknown = with(e, "ADD", with(e, "FLOOR_MOD", x, buckets), first_bucket);
+  Value* ids = e.emit("SELECT_V2", {e.reduce("REDUCE_ANY", matches, {-1}, false), known, unknown});
+  if (mask) ids = masked(e, with(e, "NOT_EQUAL", x, mask.real()), ids);
+  Value* y = encoded(c, ids, first_word + std::ssize(tokens));
+  // Keras 3 gives every mode the type of its indices.
+  return {c.is_keras3() ? e.cast(y, DType::kInt64) : y};
+}
+
 Values category_encoding(Call& c) { return {encoded(c, c.in(), c.get("num_tokens").integer())}; }
 
 constexpr Lowering kLowerings[] = {
@@ -209,6 +242,9 @@ constexpr Lowering kLowerings[] = {
     {"Average", average},
     {"Concatenate", concatenate},
     {"Dot", dot},
+    {.names = "IntegerLookup",
+     .lower = integer_lookup,
+     .limits = "dense results, from a vocabulary that was given as a list; not inverted"},
     {.names = "CategoryEncoding",
      .lower = category_encoding,
      .limits = "dense results, without count_weights"},

@@ -171,6 +171,17 @@ Values rescaling(Call& c) {
   return {x};
 }
 
+/// Training has normalized the wrapped layer's kernel already.
+Values spectral_normalization(Call& c) {
+  c.pass_over("power_iterations");
+  return {c.run(c.child(0), {{c.argument(0)}}).at(0).value};
+}
+
+/// The kernel's first singular vector. A `.keras` file has the kernel beside it once more.
+WeightGroups spectral_weights(const Layer& /*layer*/, Version /*version*/) {
+  return {{.fixed = 1, .is_unused = true}};
+}
+
 Values layer_scale(Call& c) {
   c.pass_over("init_values");
   return {c.e.emit("MUL", {c.x(), c.weight({count_in(c.get("projection_dim"))})})};
@@ -184,6 +195,7 @@ constexpr Lowering kLowerings[] = {
     {"GroupNormalization", group_normalization, Mask::kKept, norm_weights},
     {"LayerNormalization", layer_normalization, Mask::kKept, norm_weights},
     {"RMSNormalization", rms_normalization, Mask::kDropped, kernels<1>},
+    {"SpectralNormalization", spectral_normalization, Mask::kDropped, spectral_weights},
     {"UnitNormalization", unit_normalization, Mask::kKept},
     {"Normalization", normalization, Mask::kKept, statistics_weights},
     {"Rescaling", rescaling, Mask::kKept},

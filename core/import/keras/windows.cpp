@@ -109,6 +109,41 @@ Values transposed_convolution(Call& c) {
                 convolve_transposed(c.e, x, kernel, c.weight_if("use_bias", {filters}), slides));
 }
 
+/// A convolution with other weights at each position: [positions, taps * channels, filters].
+Values locally_connected(Call& c) {
+  Emitter& e = c.e;
+  if (c.get("implementation").integer(1) != 1) c.get("implementation").refuse();
+  if (c.get("data_format").word("channels_last") != "channels_last") c.get("data_format").refuse();
+  const Spatial space(c);
+  Value* x = space.channels_last(c.x());
+  const Slides slides = space.slides("kernel_size");
+  Shape positions;
+  // Each spatial axis becomes two: [batch, positions..., taps..., channels].
+  for (int i = 0; i < space.count; ++i) {
+    const Slide& slide = slides[i];
+    const int64_t room = size_of(x, 1 + i) - slide.taps;
+    require(room >= 0 && slide.stride > 0 && !slide.is_same, "its window does not fit its input");
+    positions.push_back(room / slide.stride + 1);
+    require(positions.back().value() * slide.taps <= 1 << 24, "it has too many windows");
+    std::vector<int32_t> places;
+    for (int64_t start = 0; start <= room; start += slide.stride) {
+      for (int64_t tap = 0; tap < slide.taps; ++tap)
+        places.push_back(static_cast<int32_t>(start + tap));
+    }
+    x = e.emit("GATHER",
+               {x, e.constant(Tensor::of({positions.back().value(), slide.taps}, places))},
+               {{"axis", 1 + i}});
+    x = move_axis(e, x, 2 + i, -2);
+  }
+  x = merge_axes(e, merge_axes(e, x, 1 + space.count, rank_of(x)), 1, 1 + space.count);
+  const int64_t filters = positive(c.get("filters"));
+  Value* y = einsum(e, "bpk,pkf->bpf", x, c.weight(x->shape().from(1) + Shape{filters}));
+  y = split_axis(e, y, 1, e.integers(positions.dims()));
+  return finish(
+      c, space,
+      scale_and_shift(e, y, nullptr, c.weight_if("use_bias", positions + Shape{filters})));
+}
+
 bool takes_maximum(const Call& c) { return c.layer.type.find("Max") != std::string::npos; }
 
 std::string_view pool_operator(const Call& c) {
@@ -167,6 +202,8 @@ constexpr Lowering kLowerings[] = {
     {"Conv1D Conv2D Conv3D", convolution, Mask::kDropped, kernels<1>},
     {"Conv1DTranspose Conv2DTranspose Conv3DTranspose", transposed_convolution, Mask::kDropped,
      kernels<1>},
+    {"LocallyConnected1D LocallyConnected2D", locally_connected, Mask::kDropped, kernels<1>,
+     "implementation 1, with the channels last"},
     {"DepthwiseConv1D DepthwiseConv2D", depthwise_convolution, Mask::kDropped, kernels<1>},
     {"SeparableConv1D SeparableConv2D", depthwise_convolution, Mask::kDropped, kernels<2>},
     {"AveragePooling1D AveragePooling2D AveragePooling3D MaxPooling1D MaxPooling2D MaxPooling3D",
