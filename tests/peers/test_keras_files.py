@@ -158,6 +158,7 @@ def test_the_forms_of_early_keras_2_are_read(product, keras2):
     def as_bare_list(root):
         first, *root["config"] = root["config"]["layers"]
         root["config"][0]["config"]["batch_input_shape"] = first["config"]["batch_input_shape"]
+        root["config"][2]["config"]["threshold"] = {"type": "ndarray", "value": 0.0}
 
     edit_architecture(user.folder / "net.h5", as_bare_list)
     assert_same(infer(user, "net.h5", [x]), [model(x)])

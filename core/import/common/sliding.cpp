@@ -9,7 +9,7 @@ namespace {
 constexpr int64_t kMaxSetting = 1 << 20;
 
 void check(const Value* x, const Slides& slides) {
-  require(1 <= slides.size() && slides.size() <= 3 && rank_of(x) == std::ssize(slides) + 2,
+  require(!slides.empty() && slides.size() <= 3 && rank_of(x) == std::ssize(slides) + 2,
           "a window of ", slides.size(), " axes does not fit an input of ", x->shape());
   for (const Slide& slide : slides) {
     for (const int64_t setting : {slide.taps, slide.stride, slide.dilation})

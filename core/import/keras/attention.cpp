@@ -76,7 +76,7 @@ Values attention(Call& c) {
   Value *query = inputs[0].value, *key = inputs.back().value, *scores = scores_of(c, query, key);
   Visibility seen(e);
   seen.add(inputs[1].mask, -2);
-  if (c.get("use_causal_mask").flag() | c.get("causal").flag())
+  if (c.get("use_causal_mask causal").flag())
     seen.add(with(e, "GREATER_EQUAL", seen.distances(query, key, rank_of(query) - 2), 0));
   Value* weights =
       attention_weights(e, scores, seen.mask(), {-1}, c.import.version >= Version{3, 16});

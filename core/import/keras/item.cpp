@@ -39,6 +39,8 @@ Item unwrapped(Item dict) {
   Item inner;
   if (type == "__tuple__" || type == "TensorShape" || type == "__numpy__" || type == "__tensor__") {
     inner = dict["items"] ? dict["items"] : dict["config"]["value"];
+  } else if (dict["type"].text == "ndarray") {
+    inner = dict["value"];
   } else if (type == "__slice__") {
     inner = dict["config"];
   } else if (type == "__keras_tensor__") {

@@ -243,7 +243,9 @@ SavedModel read_hdf5(const Bytes& file) {
 }  // namespace
 
 bool looks_like_keras(const Bytes& file) {
-  return is_hdf5(file) || (is_zip(file) && ZipArchive(file).files().contains("config.json"));
+  if (!is_zip(file)) return is_hdf5(file);
+  const ZipArchive archive(file);
+  return archive.files().contains("config.json") && archive.files().contains("metadata.json");
 }
 
 SavedModel read_saved_file(const Bytes& file) {
