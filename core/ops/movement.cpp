@@ -35,6 +35,25 @@ static void infer(const Transpose&, Inference& io) {
   io.set_output(0, io.type(0), std::move(output));
 }
 
+/// Importers fold a transpose of nearly every weight, so floats go in blocks of the last two axes.
+static void read_words(const uint32_t* in, const StridedBox& box, std::span<uint32_t> out) {
+  constexpr int64_t kBlock = 32;
+  const int last = box.dims.size() - 1;
+  const int64_t rows = box.dims[last - 1], columns = box.dims[last];
+  const int64_t row_stride = box.strides[last - 1], column_stride = box.strides[last];
+  StridedOffset matrices(box.dims.first(last - 1), box.strides);
+  for (; !out.empty(); out = out.subspan(rows * columns)) {
+    const uint32_t* matrix = in + matrices.next();
+    for (int64_t left = 0; left < columns; left += kBlock) {
+      const int64_t right = std::min(left + kBlock, columns);
+      for (int64_t y = 0; y < rows; ++y) {
+        for (int64_t x = left; x < right; ++x)
+          out[y * columns + x] = matrix[y * row_stride + x * column_stride];
+      }
+    }
+  }
+}
+
 static void eval(const Transpose&, Evaluation& io) {
   const TensorView input = io.input(0);
   const Dims dense = input.dims().strides();
@@ -42,7 +61,10 @@ static void eval(const Transpose&, Evaluation& io) {
   for (const int64_t axis : to_permutation(io.input(1), input.rank())) {
     strides.push_back(dense[axis]);
   }
-  read_box({input, io.output()}, {io.output().dims(), strides});
+  const StridedBox box{io.output().dims(), strides};
+  if (input.element_size() != sizeof(uint32_t) || input.rank() < 2)
+    return read_box({input, io.output()}, box);
+  read_words(input.as<uint32_t>().data(), box, io.output().as<uint32_t>());
 }
 
 constinit const OpDef Transpose::def =
