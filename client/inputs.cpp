@@ -146,6 +146,10 @@ class InputCollector {
     if (submission_.request.step().command() == "inspect") submission_.outline = outline_of(model);
     v1::Input& input = add_input(option, path);
     input.set_file(hash(submission_.outline ? submission_.outline->path() : path));
+    const fs::path weights = fs::path(path).replace_extension(".caffemodel");
+    if (path.extension() == ".prototxt" && option.kind == OptionKind::kInputModel &&
+        exists(weights))
+      add_to_tree(*input.mutable_beside(), path.parent_path(), weights);
     with_context(path.string(), [&] {
       for (const fs::path& name : external_files(model)) {
         if (name == path.filename()) continue;

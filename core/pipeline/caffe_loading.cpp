@@ -10,7 +10,13 @@ namespace {
 template <Model (*kImport)(const caffe::Files&, const Cut&, Reporter&)>
 Model load(const ImportRequest& request) {
   caffe::Files files = {request.bytes};
-  for (const InputFile& weights : input_files(request.step, "weights")) {
+  const auto beside = [](std::filesystem::path net) {
+    return net.replace_extension(".caffemodel");
+  };
+  const InputFile namesake = {beside(request.file.name), beside(request.file.path)};
+  const bool has_namesake = namesake.path != request.file.path && exists(namesake.path);
+  for (const InputFile& weights :
+       has_namesake ? std::span(&namesake, 1) : input_files(request.step, "weights")) {
     files.weights = map_input(weights);
     files.weights_name = weights.name;
   }

@@ -5,6 +5,7 @@
 #include "core/passes/layout.h"
 #include "core/passes/registry.h"
 #include "core/pipeline/importers.h"
+#include "core/pipeline/layer_fusion.h"
 #include "core/pipeline/shape_list.h"
 #include "core/rewrite/driver.h"
 
@@ -51,10 +52,10 @@ Model load_onnx(const ImportRequest& request) {
   fuse_integer_operators(model);
   if (options.has("nchw_to_nhwc_input_shape")) inputs_to_nhwc(model);
   if (options.has("nchw_to_nhwc_output_shape")) outputs_to_nhwc(model);
-  if (has_halves) {
-    settle_layout(model);  // While the constants still fold.
-    onnx::store_halves(model);
-  }
+  // Folding a scale into float16 weights would double their size.
+  if (!has_halves) return fuse_layers(std::move(model));
+  settle_layout(model);  // While the constants still fold.
+  onnx::store_halves(model);
   return std::move(model);
 }
 

@@ -86,9 +86,8 @@ class Pair:
                 theirs.append(
                     statistics.median(milliseconds(peer.run, None, inputs) for _ in range(9))
                 )
-            print(
-                f"  {threads} threads: {min(ours):.1f} ms, ONNX Runtime {min(theirs):.1f} ms, ratio {min(ours) / min(theirs):.2f}"
-            )
+            a, b = min(ours), min(theirs)
+            print(f"  {threads} threads: {a:.1f} ms, ONNX Runtime {b:.1f} ms, ratio {a / b:.2f}")
 
 
 def milliseconds(action: Callable[..., object], *arguments: object) -> float:

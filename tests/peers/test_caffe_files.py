@@ -95,7 +95,10 @@ def test_all_that_is_unsupported_is_listed_at_once(net):
 def test_weights_that_do_not_fit_say_what_to_do(net):
     text, weights = net.text, net.weights
     net.save()
-    assert "with --weights NET.caffemodel" in net.run("-i", "net.prototxt", status=1)
+    net.run("-i", "net.prototxt")  # Weights of the same name need no flag.
+    assert_computes(net, net.values(1, 2, 4, 4))
+    net.user.write("lone.prototxt", (net.user.folder / "net.prototxt").read_text())
+    assert "with --weights NET.caffemodel" in net.run("-i", "lone.prototxt", status=1)
     for old, new, problem in [
         (
             "num_output: 3",

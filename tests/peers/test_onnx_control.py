@@ -8,30 +8,32 @@ from onnx_graphs import Network, assert_runs_like, imported, operators_of
 GRAPHS = {
     "branches that differ in size": """
         t = Tanh(x)  sum = ReduceSum<keepdims = 0>(t)  is_positive = Greater(sum, zero)
-        y = If(is_positive) <then_branch = a () => (float[?, ?] a) { a = Concat<axis = 0>(x, t) },
-                             else_branch = b () => (float[?, ?] b) { b = Neg(t) }>""",
+        y = If(is_positive) <then_branch = a () => (a) { a = Concat<axis = 0>(x, t) },
+                             else_branch = b () => (b) { b = Neg(t) }>""",
     "branches that differ in rank": """
         sum = ReduceSum<keepdims = 0>(x)  is_positive = Greater(sum, zero)
-        z = If(is_positive) <then_branch = a () => (a) { a = ReduceMax<axes = [0], keepdims = 0>(x) },
-                             else_branch = b () => (b) { b = Neg(x) }>
+        z = If(is_positive) <
+            then_branch = a () => (a) { a = ReduceMax<axes = [0], keepdims = 0>(x) },
+            else_branch = b () => (b) { b = Neg(x) }>
         above = Greater(z, zero)  y = Where(above, z, x)""",
     "a loop that ends by its condition": """
-        last, y = Loop("", yes, x) <body = b (int64 i, bool go, float[?, ?] v) => (bool on, float[?, ?] w, float[?, ?] s) {
+        last, y = Loop("", yes, x) <body = b (int64 i, bool go, v) => (bool on, w, s) {
             size = Abs(v)  w = Add(size, size)  s = Mul(w, x)
             most = ReduceMax<keepdims = 0>(w)  on = Less(most, limit) }>""",
     "a loop whose variable grows": """
-        y = Loop(three, yes, x) <body = b (int64 i, bool go, float[?, ?] v) => (bool on, float[?, ?] w) {
-            on = Identity(go)  f = Cast<to = 1>(i)  more = Add(x, f)  w = Concat<axis = 0>(v, more) }>""",
+        y = Loop(three, yes, x) <body = b (int64 i, bool go, v) => (bool on, w) {
+            on = Identity(go)  f = Cast<to = 1>(i)
+            more = Add(x, f)  w = Concat<axis = 0>(v, more) }>""",
     "a loop in a loop": """
-        y = Loop(three, yes, x) <body = b (int64 i, bool go, float[?, ?] v) => (bool on, float[?, ?] w) {
+        y = Loop(three, yes, x) <body = b (int64 i, bool go, v) => (bool on, w) {
             on = Identity(go)
-            w = Loop(i, go, v) <body = c (int64 j, bool go2, float[?, ?] p) => (bool on2, float[?, ?] q) {
+            w = Loop(i, go, v) <body = c (int64 j, bool go2, p) => (bool on2, q) {
                 on2 = Identity(go2)  q = Add(p, x) }> }>""",
     "a scan backwards along the columns": """
         first = ReduceMax<axes = [1], keepdims = 0>(x)
-        last, y = Scan(first, x) <num_scan_inputs = 1, scan_input_axes = [1], scan_input_directions = [1],
-            scan_output_axes = [-1], scan_output_directions = [1],
-            body = b (float[?] s, float[?] e) => (float[?] t, float[?] o) { t = Add(s, e)  o = Mul(t, e) }>""",
+        last, y = Scan(first, x) <num_scan_inputs = 1, scan_input_axes = [1],
+            scan_input_directions = [1], scan_output_axes = [-1], scan_output_directions = [1],
+            body = b (s, e) => (t, o) { t = Add(s, e)  o = Mul(t, e) }>""",
 }
 
 

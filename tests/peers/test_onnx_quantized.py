@@ -74,7 +74,7 @@ def test_only_the_ports_are_converted(product, tmp_path, form, scheme, per_chann
         for t in model.graph.initializer
         if t.name == model.graph.node[-1].input[1]
     )
-    # Only cpu rounds each sum once, as ONNX Runtime does. On reference, steps add up along the chain.
+    # Only cpu rounds each sum once, as ONNX Runtime does. On reference, the steps add up.
     assert np.abs(run_imported(product.user, net.x, "-b", "cpu")[0] - theirs).max() < 1.5 * step
 
 
