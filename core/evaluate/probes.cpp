@@ -2,16 +2,23 @@
 
 #include <map>
 
+#include "core/ops/call_graph.h"
+
 namespace oned {
 namespace {
 
 /// A file says neither which unknown sizes fit together nor which integers are valid indices.
 struct Recipe {
-  int64_t batch;
-  int64_t other_sizes;
+  /// For an unknown size, by its axis.
+  int64_t first, middle, last;
   double largest_index;
+
+  int64_t size_at(int axis, int rank) const {
+    return axis == 0 ? first : axis < rank - 1 ? middle : last;
+  }
 };
-constexpr Recipe kRecipes[] = {{2, 32, 100}, {2, 32, 1}, {1, 64, 100}, {1, 64, 1}, {1, 1, 0}};
+constexpr Recipe kRecipes[] = {{2, 32, 32, 100}, {2, 32, 32, 1}, {1, 64, 64, 100}, {1, 64, 64, 1},
+                               {1, 1, 256, 1},   {1, 1, 512, 1}, {1, 1, 1, 0}};
 
 std::vector<Tensor> seeded_inputs(const Graph& graph, const Recipe& recipe) {
   Random random(1);
@@ -21,7 +28,7 @@ std::vector<Tensor> seeded_inputs(const Graph& graph, const Recipe& recipe) {
     require(port->shape().has_rank(), "input '", port->name, "' has no known rank");
     TensorType type{port->dtype(), {}, port->type.quantization};
     for (const Dim& dim : port->shape()) {
-      int64_t size = dim.value_or(type.shape.rank() == 0 ? recipe.batch : recipe.other_sizes);
+      int64_t size = dim.value_or(recipe.size_at(type.shape.rank(), port->shape().rank()));
       if (!dim.name().empty()) size = symbols.emplace(dim.name(), size).first->second;
       type.shape.push_back(size);
     }
@@ -47,7 +54,7 @@ std::vector<Tensor> Runner::run(const Model& model, const Probe& probe,
 }
 
 Sample seeded_sample(const Model& model, int graph, const Runner& runner) {
-  require_runnable(model.graphs[graph]);
+  for (const Graph* reached : reachable_graphs(model, graph)) require_runnable(*reached);
   std::string first_failure;
   for (const Recipe& recipe : kRecipes) {
     try {

@@ -26,7 +26,7 @@ std::optional<fs::path> find_optimization_group(const std::string& name) {
   }
   std::vector<std::string> tried;
   for (const fs::path& folder : group_folders()) {
-    const fs::path file = folder / concat("O", name, ".cfg");
+    fs::path file = folder / concat("O", name, ".cfg");
     if (std::error_code unreadable; exists(file, unreadable)) return file;
     tried.push_back(folder);
   }

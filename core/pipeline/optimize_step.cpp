@@ -44,7 +44,7 @@ fs::path debug_folder(const Step& step) {
   return step.outputs / "debug_dir";
 }
 
-void report_rewrites(const Build& build, const RewriteReport& report, Reporter& reporter) {
+void report_rewrites(const RewriteReport& report, Reporter& reporter) {
   for (const auto& [pass, node, reason] : report.declines) {
     reporter.detail(concat(pass, " left ", node, ": ", reason));
   }
@@ -60,17 +60,28 @@ void report_rewrites(const Build& build, const RewriteReport& report, Reporter& 
                          : is_on_ports ? " (changes the interface on purpose)"
                                        : " (changes the values on purpose)"));
   }
-  std::map<std::string_view, std::array<int64_t, 2>> counts;
-  std::array<int64_t, 2> totals = {};
-  for (const int side : {0, 1}) {
-    for (const Graph& graph : (side == 0 ? build.original : build.result).graphs) {
-      for (const Node& node : graph.nodes()) ++counts[node.op.name()][side];
-      totals[side] += std::ssize(graph.nodes());
-    }
+}
+
+using OperatorCounts = std::map<std::string, int64_t>;
+
+OperatorCounts count_operators(const Model& model) {
+  OperatorCounts counts;
+  for (const Graph& graph : model.graphs) {
+    for (const Node& node : graph.nodes()) ++counts[std::string(node.op.name())];
   }
-  reporter.info(concat("operators: ", totals[0], " before, ", totals[1], " after"));
-  for (const auto& [op, count] : counts) {
-    if (count[0] != count[1]) reporter.info(concat("  ", op, ": ", count[0], " -> ", count[1]));
+  return counts;
+}
+
+void report_counts(OperatorCounts before, OperatorCounts after, Reporter& reporter) {
+  int64_t total_before = 0, total_after = 0;
+  for (const auto& [op, count] : after) before.try_emplace(op);
+  for (const auto& [op, count] : before) {
+    total_before += count;
+    total_after += after[op];
+  }
+  reporter.info(concat("operators: ", total_before, " before, ", total_after, " after"));
+  for (const auto& [op, count] : before) {
+    if (count != after[op]) reporter.info(concat("  ", op, ": ", count, " -> ", after[op]));
   }
 }
 
@@ -159,23 +170,26 @@ void optimize_with(std::span<const Pass> passes, const Step& step, const Backend
   if (passes.empty()) reporter.info("no pass is chosen, so only dead code goes; try --auto");
 
   const InputFile& file = input_file(step, "input_path");
-  Model original = load_model(file, reporter);
-  if (options.has("generate_profile_data")) start_origins(original);
+  Model model = load_model(file, reporter);
+  if (options.has("generate_profile_data")) start_origins(model);
   if (options.has("change_outputs")) {
     with_context("--change_outputs",
-                 [&] { change_outputs(original, comma_list(options.text("change_outputs"))); });
+                 [&] { change_outputs(model, comma_list(options.text("change_outputs"))); });
     reporter.info("change_outputs (changes the interface on purpose)");
   }
-  Model model = original.clone();
+  const OperatorCounts before = count_operators(model);
+  // Only these two make the rewrites anew.
+  const Model original = verifies || options.has("dump_after") ? model.clone() : Model();
   const RewriteReport report = with_context(file.name, [&] { return apply_passes(model, passes); });
   const Build build{original, passes, report.rewrites, model};
-  report_rewrites(build, report, reporter);
+  report_rewrites(report, reporter);
+  report_counts(before, count_operators(model), reporter);
   for (const std::string_view pass : passes_under(options, "explain"))
     explain(pass, build, report, reporter);
   for (const std::string_view pass : passes_under(options, "dump_after"))
     dump_after(pass, build, step, reporter);
   if (verifies) verify_or_fail(build, step, backends, reporter);
-  save_model(model, step);
+  save_model(std::move(model), step);
 }
 
 }  // namespace oned

@@ -15,6 +15,7 @@ static void pack_parts(const InputFile& file, const fs::path& parent) {
   ConnectedParts parts(file);
   with_context(file.name, [&] {
     std::vector<Model> copies;
+    copies.reserve(parts.models.size());
     for (const Model& model : parts.models) copies.push_back(model.clone());
     Model whole = link_models(parts.wiring, std::move(copies));
     // A package of one model has no wiring, so that model needs the source's ports.

@@ -51,17 +51,20 @@ Model load_model(const InputFile& file, Reporter& reporter) {
 }
 
 void save_model(const Model& model, const Step& step, ModelFormat format) {
+  save_model(model.clone(), step, format);
+}
+
+void save_model(Model&& model, const Step& step, ModelFormat format) {
   // A rewrite can make more sizes known. Reading would work them out, so that writing again would
   // give other bytes.
-  Model settled = model.clone();
   try {
-    verify(settled);
-    for (Graph& graph : settled.graphs) infer_shapes(graph);
+    verify(model);
+    for (Graph& graph : model.graphs) infer_shapes(graph);
   } catch (const Error& error) {
     fail_as(ErrorKind::kBadConfig, "the resulting model is invalid: ", error.what());
   }
   const std::filesystem::path path = step.outputs / "output_path";
-  format == ModelFormat::kCircle ? write_circle(settled, path) : write_tflite(settled, path);
+  format == ModelFormat::kCircle ? write_circle(model, path) : write_tflite(model, path);
 }
 
 }  // namespace oned

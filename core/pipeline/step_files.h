@@ -32,5 +32,7 @@ Model load_model(const InputFile& file, Reporter& reporter);
 
 /// Verifies `model`, and leaves it as the step's "output_path".
 void save_model(const Model& model, const Step& step, ModelFormat format = ModelFormat::kCircle);
+/// The same without a copy.
+void save_model(Model&& model, const Step& step, ModelFormat format = ModelFormat::kCircle);
 
 }  // namespace oned

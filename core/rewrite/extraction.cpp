@@ -17,8 +17,8 @@ void adopt_callees(const Model& whole, Model& part) {
     return entry->second;
   };
   // The list grows meanwhile.
-  for (size_t done = 0; done != part.graphs.size(); ++done) {
-    for (Node* node : part.graphs[done].node_list()) {
+  for (size_t next = 0; next < part.graphs.size();) {
+    for (Node* node : part.graphs[next++].node_list()) {
       if (const auto* branch = node->as<If>()) {
         node->op = If{place(branch->then_graph), place(branch->else_graph)};
       } else if (const auto* loop = node->as<While>()) {

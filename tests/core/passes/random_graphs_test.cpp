@@ -162,7 +162,7 @@ TEST(RandomGraphs, AnyMixOfPassesKeepsTheValuesAndReachesAFixedPoint) {
       relevant.push_back(cases[index].passes[0]);
     }
     Model before;
-    RandomGraph(before.graphs.emplace_back(), motifs, random);
+    const RandomGraph generator(before.graphs.emplace_back(), motifs, random);
     const Probe probe{random_inputs(before.main(), seed, 5)};
     bool is_tame = true;
     const auto expected =
