@@ -5,6 +5,7 @@
 
 #include "core/ops/control_flow.h"
 #include "core/ops/resources.h"
+#include "core/ops/strided_offset.h"
 #include "core/runtime/linear_executor.h"
 
 namespace oned {
@@ -24,6 +25,28 @@ Binding copy_to(Buffer& buffer, const Value& value, const Binding& source) {
   const size_t bytes = bytes_of(value, source.dims);
   std::copy_n(source.data, bytes, make_room(buffer, bytes));
   return {buffer.data(), source.dims};
+}
+
+/// DYNAMIC_UPDATE_SLICE on a loop's variable, which moves into `buffer` first unless it lies there.
+void patch(Buffer& buffer, const Value& value, Binding& variable, const Binding& update,
+           const Binding& start, DType start_type) {
+  const Dims dims = variable.dims, strides = dims.strides();
+  require(
+      std::ranges::equal(update.dims, dims, std::less_equal()) && start.dims == Dims{dims.size()},
+      "update ", update.dims, " does not fit ", dims);
+  if (variable.data != buffer.data()) variable = copy_to(buffer, value, variable);
+  int64_t first = 0;
+  for (int axis = 0; axis < dims.size(); ++axis) {
+    const int64_t wanted = start_type == DType::kInt32
+                               ? reinterpret_cast<const int32_t*>(start.data)[axis]
+                               : reinterpret_cast<const int64_t*>(start.data)[axis];
+    first += std::clamp<int64_t>(wanted, 0, dims[axis] - update.dims[axis]) * strides[axis];
+  }
+  const int64_t size = element_size(value.dtype()),
+                row = dims.empty() ? size : update.dims.back() * size;
+  StridedOffset rows(update.dims.first(std::max(dims.size() - 1, 0)), strides, first);
+  for (size_t at = 0, end = bytes_of(value, update.dims); at < end; at += row)
+    std::copy_n(update.data + at, row, buffer.data() + rows.next() * size);
 }
 
 bool holds(const Binding& condition) {
@@ -198,7 +221,16 @@ void Interpreter::run_loop(Frame& frame, Call& call) {
   for (int side = 0;; side ^= 1) {
     const Frame& condition = invoke(call, 0, frame, call.outputs);
     if (!holds(condition.bindings[condition.outputs[0]])) return;
-    const Frame& body = invoke(call, 1, frame, call.outputs);
+    Frame& body = invoke(call, 1, frame, call.outputs);
+    size_t extra = call.outputs.size();
+    for (const int i : body.routine.patched_variables()) {
+      Binding& variable = frame.bindings[call.outputs[i]];
+      patch(call.copies[i][0], *call.node.output(i), variable, body.bindings[body.outputs[extra]],
+            body.bindings[body.outputs[extra + 1]],
+            body.routine.graph().outputs()[extra + 1]->dtype());
+      body.bindings[body.outputs[i]] = variable;
+      extra += 2;
+    }
     for (size_t i = 0; i < call.outputs.size(); ++i) {
       const Binding& next = body.bindings[body.outputs[i]];
       Binding& variable = frame.bindings[call.outputs[i]];

@@ -98,8 +98,9 @@ Program::Start Program::callee(const Node& call, int which) const {
   const std::lock_guard lock(mutex_);
   std::unique_ptr<StagedRoutine>& routine = routines_[{&call, graph}];
   if (!routine) {
-    routine = std::make_unique<StagedRoutine>(model_.graphs[graph],
-                                              constant_arguments(model_, call), purpose());
+    routine =
+        std::make_unique<StagedRoutine>(model_.graphs[graph], constant_arguments(model_, call),
+                                        purpose(), call.as<While>() && which == 1);
   }
   return {*routine, routine->first_stage()};
 }

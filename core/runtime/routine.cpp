@@ -7,6 +7,7 @@
 #include "core/ir/evaluation.h"
 #include "core/ir/sparsity.h"
 #include "core/ops/call_graph.h"
+#include "core/ops/slicing.h"
 
 namespace oned {
 namespace {
@@ -43,7 +44,8 @@ Routine::Routine(const Graph& entry, Purpose purpose) : graph_(entry.clone()), i
   prepare(entry, purpose);
 }
 
-Routine::Routine(const Graph& callee, std::span<const Value* const> constants, Purpose purpose)
+Routine::Routine(const Graph& callee, std::span<const Value* const> constants, Purpose purpose,
+                 bool is_loop_body)
     : graph_(callee.clone()), is_entry_(false) {
   for (size_t i = 0; i < constants.size(); ++i) {
     Value& input = *graph_.inputs()[i];
@@ -52,7 +54,25 @@ Routine::Routine(const Graph& callee, std::span<const Value* const> constants, P
     input.type.shape = constants[i] != nullptr ? constants[i]->shape() : Shape::unranked();
     if (constants[i] != nullptr) input.data = constants[i]->data;
   }
+  if (is_loop_body && purpose == Purpose::kRunning) leave_patches_to_the_loop();
   prepare(callee, purpose);
+}
+
+void Routine::leave_patches_to_the_loop() {
+  for (int i = 0; i < std::ssize(graph_.inputs()); ++i) {
+    Value* variable = graph_.inputs()[i];
+    const Node* patch = graph_.outputs()[i]->producer();
+    if (!patch || !patch->as<DynamicUpdateSlice>() || patch->input(0) != variable ||
+        !variable->has_one_use() || !patch->output()->has_one_use() || variable->is_variable ||
+        patch->input(1)->dtype() != variable->dtype() || !kAnyType.contains(variable->dtype()) ||
+        !kIndexTypes.contains(patch->input(2)->dtype())) {
+      continue;
+    }
+    graph_.set_use({nullptr, i}, variable);
+    graph_.add_output(patch->input(1));
+    graph_.add_output(patch->input(2));
+    patched_variables_.push_back(i);
+  }
 }
 
 void Routine::prepare(const Graph& source, Purpose purpose) {

@@ -29,12 +29,18 @@ class Routine {
  public:
   Routine(const Graph& entry, Purpose purpose);
   /// `constants` has, for each input, the constant that the call always passes, or null.
-  Routine(const Graph& callee, std::span<const Value* const> constants, Purpose purpose);
+  Routine(const Graph& callee, std::span<const Value* const> constants, Purpose purpose,
+          bool is_loop_body);
 
   const Graph& graph() const { return graph_; }
   bool is_entry() const { return is_entry_; }
   /// The model's value that a value of graph() stands for.
   const Value& original(const Value& value) const { return *facts_.at(&value).original; }
+
+  /// The variables of a loop's body that only a DYNAMIC_UPDATE_SLICE changes. The loop writes those
+  /// in place, or filling one would take quadratic time. So the graph passes each on as it is, and
+  /// has two more outputs for it: the update and its start.
+  std::span<const int> patched_variables() const { return patched_variables_; }
 
   /// A run keeps a Binding for each value, in this place.
   int slot(const Value& value) const { return facts_.at(&value).slot; }
@@ -47,10 +53,12 @@ class Routine {
     const Value* original;
     int slot = 0;
   };
+  void leave_patches_to_the_loop();
   void prepare(const Graph& source, Purpose purpose);
 
   Graph graph_;
   bool is_entry_;
+  std::vector<int> patched_variables_;
   std::unordered_map<const Value*, Facts> facts_;
 };
 

@@ -139,17 +139,22 @@ Types collected_types(Model& model, const CountedLoop& loop) {
 }
 
 /// Whether the stack can have its last shape from the start.
-bool is_presized(const CountedLoop& loop, const TensorType& item) {
-  return loop.proceed == nullptr && item.shape.is_static();
+bool is_presized(const CountedLoop& loop, const Types& items, size_t i) {
+  return loop.proceed == nullptr && (items[i].shape.is_static() || i < loop.collected_sizes.size());
 }
 
-Value* new_stack(Emitter& e, const CountedLoop& loop, const TensorType& item) {
-  require(item.shape.has_rank(), "a loop collects a value of unknown rank");
-  Dims sizes;
-  for (const Dim& size : item.shape) sizes.push_back(size.value_or(0));
-  Value* rows = is_presized(loop, item) ? e.reshape(loop.count, {1}) : e.integers({0});
-  return e.emit("BROADCAST_TO", {e.scalar(0, item.dtype),
-                                 sizes.empty() ? rows : e.join({rows, e.integers(sizes)})});
+Value* new_stack(Emitter& e, const CountedLoop& loop, const Types& items, size_t i) {
+  const Shape& item = items[i].shape;
+  require(item.has_rank(), "a loop collects a value of unknown rank");
+  Dims known;
+  for (const Dim& size : item) known.push_back(size.value_or(0));
+  const bool is_whole = is_presized(loop, items, i);
+  Values sizes = {is_whole ? e.reshape(loop.count, {1}) : e.integers({0})};
+  if (!known.empty())
+    sizes.push_back(is_whole && !item.is_static() ? loop.collected_sizes[i] : e.integers(known));
+  Value* stack = e.emit("BROADCAST_TO", {e.scalar(0, items[i].dtype), e.join(sizes)});
+  if (is_whole) stack->type.shape = unify(stack->shape(), Shape{Dim::unknown()} + item);
+  return stack;
 }
 
 /// Makes room for `item` at `index`. Doubling keeps the shapes few, and each needs a plan.
@@ -213,7 +218,7 @@ Values emit_loop(Emitter& e, Model& model, const CountedLoop& loop) {
   const Types items = collected_types(model, loop);
   const auto first_stack = 1 + std::ssize(loop.carried);
   Values initial = joined({e.scalar(0, DType::kInt32)}, loop.carried);
-  for (const TensorType& item : items) initial.push_back(new_stack(e, loop, item));
+  for (size_t i = 0; i < items.size(); ++i) initial.push_back(new_stack(e, loop, items, i));
   if (loop.count->is_constant() && integer_at(loop.count->view(), 0) == 0)
     return {initial.begin() + 1, initial.end()};
   if (loop.proceed != nullptr) initial.push_back(loop.proceed);
@@ -227,7 +232,7 @@ Values emit_loop(Emitter& e, Model& model, const CountedLoop& loop) {
     Values next = joined({inner.emit("ADD", {now[0], inner.number(1, now[0])})}, made.carried);
     for (size_t i = 0; i < items.size(); ++i) {
       Value *stack = now[first_stack + i], *item = made.collected[i];
-      if (!is_presized(loop, items[i])) stack = grown(inner, loop, stack, item, now[0]);
+      if (!is_presized(loop, items, i)) stack = grown(inner, loop, stack, item, now[0]);
       next.push_back(with_item(inner, stack, item, now[0]));
     }
     if (loop.proceed != nullptr) next.push_back(made.proceed);
@@ -238,7 +243,7 @@ Values emit_loop(Emitter& e, Model& model, const CountedLoop& loop) {
   Values results(last.begin() + 1, last.begin() + first_stack);
   for (size_t i = 0; i < items.size(); ++i) {
     Value* stack = last[first_stack + i];
-    if (!is_presized(loop, items[i])) {
+    if (!is_presized(loop, items, i)) {
       Value* sizes = e.join({e.reshape(last[0], {1}), e.sizes(stack, 1)});
       stack = e.emit("SLICE", {stack, e.integers(Dims::filled(rank_of(stack), 0)), sizes});
       const bool is_counted = loop.proceed == nullptr && loop.count->is_constant();

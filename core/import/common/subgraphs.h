@@ -40,6 +40,9 @@ struct CountedLoop {
   std::function<Iteration(Emitter&, Value* index, const Values& carried)> step;
   /// A bool scalar: whether to start. Null if the count alone ends the loop.
   Value* proceed = nullptr;
+  /// For the first collected values, if the caller knows: an int32 vector of the sizes that each
+  /// has. Without them, a stack of unknown shape is copied in each iteration.
+  Values collected_sizes;
 };
 
 /// The last carried values, then the stacks.

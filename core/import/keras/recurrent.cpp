@@ -225,7 +225,11 @@ Values scan(Call& c, const Stack& stack, Value* steps, Value* mask, Values state
     }
     return Iteration{next, collects ? Values{mask ? next.back() : next[output]} : Values()};
   };
-  const CountedLoop loop = {c.e.reshape(c.e.sizes(steps, 0, 1), Dims{}), state, step};
+  const CountedLoop loop = {c.e.reshape(c.e.sizes(steps, 0, 1), Dims{}),
+                            state,
+                            step,
+                            nullptr,
+                            {c.e.sizes(state[output])}};
   Values results =
       c.get("unroll").flag() ? unroll(c.e, loop) : run_steps(c.e, c.import.model, loop);
   if (mask == nullptr) results.insert(results.begin() + std::ssize(state), results[output]);

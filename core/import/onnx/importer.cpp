@@ -122,13 +122,13 @@ void require_enough_inputs(const SourceGraph& source, const std::vector<SourcePo
   const std::vector<std::string> given = names_of(inputs);
   std::set<std::string> needed;
   for (const SourcePort& output : outputs) needed.insert(output.name);
-  for (auto node = source.nodes.rbegin(); node != source.nodes.rend(); ++node) {
+  std::for_each(source.nodes.rbegin(), source.nodes.rend(), [&](const SourceNode& node) {
     const auto is_needed = [&](const std::string& name) {
       return !name.empty() && needed.contains(name) && std::ranges::count(given, name) == 0;
     };
-    if (std::ranges::any_of(node->outputs, is_needed))
-      needed.insert(node->inputs.begin(), node->inputs.end());
-  }
+    if (std::ranges::any_of(node.outputs, is_needed))
+      needed.insert(node.inputs.begin(), node.inputs.end());
+  });
   for (const SourcePort& input : source.inputs) {
     require(!needed.contains(input.name) || std::ranges::count(given, input.name) > 0,
             "the outputs need input '", input.name, "' too, which --input_arrays leaves out");

@@ -152,7 +152,7 @@ Values run(Call& c, Term x, const Cell& cell, const Values& first_states, bool i
       x->shape()[0].is(1) || (c.type() == "LSTM" ? options.unrolls_lstm : options.unrolls_rnn);
   require(!unrolls || steps->is_constant(),
           "unrolling needs a known length; --input_shapes may give it");
-  const CountedLoop loop{steps, first_states, step};
+  const CountedLoop loop{steps, first_states, step, nullptr, {e.sizes(first_states[0])}};
   Values results = unrolls ? unroll(e, loop) : emit_loop(e, c.scope.import.model, loop);
   const Term outputs =
       known_as(x.like(results.back()), {x->shape()[0], x->shape()[1], first_states[0]->shape()[1]});

@@ -231,8 +231,9 @@ Values resize(Call& c, Emitter& e) {
   Term x = c.attribute("axes") != nullptr || !given->shape().is_static()
                ? c[0]
                : Term(e, e.with_rank(c[0], normalize_axis(size_of(given, 0), kMaxRank + 1)));
-  Dims axes = c.integers("axes").value_or(axes_between(0, rank_of(x)));
-  for (int i = 0; i < axes.size(); ++i) axes[i] = normalize_axis(axes[i], rank_of(x));
+  Dims axes;
+  for (const int64_t axis : c.integers("axes").value_or(axes_between(0, rank_of(x))))
+    axes.push_back(normalize_axis(axis, rank_of(x)));
 
   std::vector<Change> changes = has_sizes ? sized(c, x, axes) : std::vector<Change>();
   if (!has_sizes) c.pass_over("keep_aspect_ratio_policy");

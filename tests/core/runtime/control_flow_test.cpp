@@ -41,6 +41,27 @@ TEST(ControlFlow, ALoopThatNeverEndsCanBeCancelled) {
   EXPECT_EQ(integer_at(session.run(views_of(even))[0], 0), 0);
 }
 
+TEST(ControlFlow, APatchedVariableLeavesItsSourceAlone) {
+  const Model model = parse_model(R"(
+    graph main input n: i32[1] input x: i32[2, 3]
+    left: i32[1], y: i32[2, 3] = WHILE(n, x) {cond_subgraph_index: 1, body_subgraph_index: 2}
+    output y output NEG(x)
+    graph condition input n: i32[1] input x: i32[2, 3]  output GREATER(n, i32[] {0})
+    graph body input n: i32[1] input x: i32[2, 3]  output SUB(n, i32[] {1})
+    output DYNAMIC_UPDATE_SLICE(x, BROADCAST_TO(n, i32[2] {2, 1}), CONCATENATION(n, n) {axis: 0}))");
+  Session session(std::make_shared<Program>(model, builtin_backends()));
+  const auto run = [&](int32_t count) {
+    const std::vector inputs = {Tensor::of<int32_t>({1}, {count}),
+                                Tensor::of<int32_t>({2, 3}, {4, 5, 6, 7, 8, 9})};
+    const auto outputs = session.run(views_of(inputs));
+    EXPECT_THAT(to_int64(outputs[1]), ElementsAre(-4, -5, -6, -7, -8, -9));
+    return to_int64(outputs[0]);
+  };
+  EXPECT_THAT(run(3), ElementsAre(4, 1, 2, 7, 1, 2));
+  EXPECT_THAT(run(1), ElementsAre(4, 1, 6, 7, 1, 9));
+  EXPECT_THAT(run(0), ElementsAre(4, 5, 6, 7, 8, 9));
+}
+
 TEST(ControlFlow, BadCallsAreRefusedAtLoad) {
   const auto calling = [](int callee) {
     return concat("input c: bool[]  y: bool[] = IF(c, c) {then_subgraph_index: ", callee,
