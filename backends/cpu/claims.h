@@ -31,6 +31,8 @@ struct Request {
 /// one's operators and types.
 using Claimer = std::optional<Claim> (*)(const Request&);
 
+std::optional<Claim> claim_bcq_gather(const Request& request);
+std::optional<Claim> claim_bcq_product(const Request& request);
 std::optional<Claim> claim_bilinear(const Request& request);
 std::optional<Claim> claim_binary(const Request& request);
 std::optional<Claim> claim_concatenation(const Request& request);

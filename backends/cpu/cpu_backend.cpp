@@ -36,6 +36,8 @@ const std::vector<Family>& families() {
        true},
       {claim_matmul, {"BATCH_MATMUL", "BatchMatMulV2", "FULLY_CONNECTED"}, kFloatsAndBytes, true},
       {claim_gemm, {"Convolution2DTransposeBias", "TRANSPOSE_CONV"}, kFloatsAndBytes, true},
+      {claim_bcq_product, {"BCQ_FULLY_CONNECTED"}, kFloat32Only, true},
+      {claim_bcq_gather, {"BCQ_GATHER"}, kFloat32Only},
       {claim_lstm, {"LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"}, {DType::kFloat32, DType::kInt8}},
       {claim_shifted_norm, {"ADD"}, kFloat32Only, true},
       {claim_residual, {"ADD"}, kFloat32Only, true},

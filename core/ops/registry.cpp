@@ -6,6 +6,7 @@
 #include "core/ops/activation.h"
 #include "core/ops/arithmetic.h"
 #include "core/ops/batch_matmul.h"
+#include "core/ops/bcq.h"
 #include "core/ops/binary.h"
 #include "core/ops/call_graph.h"
 #include "core/ops/comparison.h"
@@ -14,6 +15,7 @@
 #include "core/ops/conversion.h"
 #include "core/ops/convolution.h"
 #include "core/ops/convolution_3d.h"
+#include "core/ops/cropping.h"
 #include "core/ops/densify.h"
 #include "core/ops/detection.h"
 #include "core/ops/diagonals.h"
@@ -63,6 +65,8 @@ static constexpr const OpDef* kAll[] = {
     &BatchMatMul::def,
     &BatchMatMulV2::def,
     &BatchToSpace::def,
+    &BcqFullyConnected::def,
+    &BcqGather::def,
     &BidirectionalLstm::def,
     &BidirectionalRnn::def,
     &Bitcast::def,
@@ -80,6 +84,7 @@ static constexpr const OpDef* kAll[] = {
     &Conv3DTranspose::def,
     &Convolution2DTransposeBias::def,
     &Cos::def,
+    &CropAndResize::def,
     &Cumsum::def,
     &CustomBroadcastTo::def,
     &CustomMatMul::def,

@@ -18,6 +18,7 @@
 #include "core/ops/rope.h"
 #include "core/ops/slicing.h"
 #include "core/ops/unary.h"
+#include "core/passes/bcq_expansion.h"
 #include "core/rewrite/driver.h"
 #include "core/rewrite/rewriter.h"
 
@@ -174,16 +175,17 @@ Outcome leave_fixed_grid(Rewriter& rw, Op<Squashing> op) {
 
 constexpr Pass kLowering =
     pass<lower_instance_norm, lower_rms_norm, lower_rope, lower_gru, unshuffle_weights,
-         widen_halves<Conv2D>, widen_halves<DepthwiseConv2D>, widen_halves<FullyConnected>,
-         add_zero_bias<Conv2D>, add_zero_bias<DepthwiseConv2D>, use_builtin<AddV2>,
-         use_builtin<All>, use_builtin<BatchMatMulV2>, use_builtin<CustomBroadcastTo>,
-         leave_fixed_grid<Softmax>, leave_fixed_grid<LogSoftmax>, leave_fixed_grid<Logistic>,
-         leave_fixed_grid<Tanh>>("lower_for_tflite");
+         expand_bcq_product, expand_bcq_gather, widen_halves<Conv2D>, widen_halves<DepthwiseConv2D>,
+         widen_halves<FullyConnected>, add_zero_bias<Conv2D>, add_zero_bias<DepthwiseConv2D>,
+         use_builtin<AddV2>, use_builtin<All>, use_builtin<BatchMatMulV2>,
+         use_builtin<CustomBroadcastTo>, leave_fixed_grid<Softmax>, leave_fixed_grid<LogSoftmax>,
+         leave_fixed_grid<Logistic>, leave_fixed_grid<Tanh>>("lower_for_tflite");
 
 std::string obstacle(const Node& node) {
   if (std::ranges::count(extension_operators(), &node.op.def()) > 0) return "only oned runs it";
   const auto* opaque = node.as<Opaque>();
-  if (opaque && opaque->builtin_code < 0) return "TFLite has no such operator";
+  if ((opaque && opaque->builtin_code < 0) || node.as<BcqFullyConnected>() || node.as<BcqGather>())
+    return "TFLite has no such operator";
   if (node.as<InstanceNorm>() || node.as<RmsNorm>() || node.as<Rope>() || node.as<Gru>()) {
     return "TFLite lacks it, and it can only be spelled out in float32, for known sizes";
   }

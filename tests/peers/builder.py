@@ -12,6 +12,8 @@ from flatbuffers import flexbuffers
 # The code and the options' union tag of each operator that TFLite lacks.
 CIRCLE_OPERATORS = {
     "INSTANCE_NORM": (-2, 254),
+    "BCQ_FULLY_CONNECTED": (-3, 253),
+    "BCQ_GATHER": (-4, 252),
     "GRU": (-5, 251),
     "RMS_NORM": (-6, 250),
     "ROPE": (-7, 249),

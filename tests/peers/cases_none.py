@@ -3,9 +3,7 @@
 from builder import schema
 from registry import litert_cannot_run
 
-litert_cannot_run(
-    "ATTENTION", "RUN_MODEL", "BCQ_GATHER", "BCQ_FULLY_CONNECTED", because="only circle has them"
-)
+litert_cannot_run("ATTENTION", "RUN_MODEL", because="only circle has them")
 litert_cannot_run("CALL", "CONCAT_EMBEDDINGS", because="its interpreter has no kernels for them")
 litert_cannot_run(
     "CUSTOM", "DELEGATE", "PLACEHOLDER_FOR_GREATER_OP_CODES", because="they are only markers"
