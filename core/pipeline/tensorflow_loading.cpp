@@ -1,7 +1,143 @@
+#include "core/base/file.h"
+#include "core/base/lines.h"
+#include "core/import/keras/importer.h"
+#include "core/import/tensorflow/bcq.h"
+#include "core/import/tensorflow/importer.h"
+#include "core/passes/layout.h"
+#include "core/passes/registry.h"
+#include "core/pipeline/cut_flags.h"
 #include "core/pipeline/importers.h"
+#include "core/rewrite/driver.h"
 
 namespace oned {
+namespace {
 
-std::span<const Importer> tensorflow_importers() { return {}; }
+namespace fs = std::filesystem;
+
+/// Which of these exclusive switches is on. A switch overrides the word, as a command line does a
+/// cfg file. Empty if there is neither.
+std::string chosen(const Options& options, std::string_view word,
+                   std::initializer_list<std::string_view> switches) {
+  std::vector<std::string_view> on;
+  std::ranges::copy_if(switches, std::back_inserter(on),
+                       [&](auto name) { return options.has(name); });
+  if (on.size() > 1)
+    fail_as(ErrorKind::kUsage, "--", on[0], " and --", on[1], " exclude each other");
+  return !on.empty() ? std::string(on[0]) : options.has(word) ? options.text(word) : "";
+}
+
+/// Also checks the other choice, since this is asked first whichever importer runs.
+std::string chosen_format(const Options& options) {
+  chosen(options, "converter_version", {"v1", "v2"});
+  return chosen(options, "model_format", {"graph_def", "saved_model", "keras_model"});
+}
+
+std::vector<std::string> words_of(const Options& options, std::string_view name) {
+  std::vector<std::string> words;
+  std::istringstream list(options.has(name) ? options.text(name) : "");
+  for (std::string word; std::getline(list, word, ',');) words.emplace_back(trim(word));
+  return words;
+}
+
+/// Empty unless the folder is a SavedModel.
+std::string saved_graph_in(const fs::path& folder) {
+  std::error_code not_a_folder;
+  for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
+    if (exists(folder / name, not_a_folder)) return name;
+  }
+  return "";
+}
+
+/// Folds biases, batch norms and activations into their layers, as TensorFlow's converter did for
+/// ONE: its users' cfg files do not ask for that.
+Model with_fused_layers(Model model, bool may_scale_matrices = true) {
+  std::vector<std::string_view> passes = {"fuse_activation_function",
+                                          "fuse_add_with_conv",
+                                          "fuse_add_with_dwconv",
+                                          "fuse_add_with_fully_connected",
+                                          "fuse_mul_with_conv",
+                                          "fuse_mul_with_dwconv",
+                                          "fuse_add_with_tconv",
+                                          "fuse_batchnorm_with_tconv",
+                                          "fuse_gelu",
+                                          "fuse_hardswish"};
+  if (may_scale_matrices) passes.emplace_back("fuse_mul_with_fullyconnected");
+  settle_layout(model);
+  apply_passes(model, select_passes(passes));
+  return model;
+}
+
+Model load_saved_model(const ImportRequest& request, const std::string& graph) {
+  const Options& options = request.step.options;
+  const tensorflow::FileOpener open = [&](const std::string& name) {
+    require(exists(request.file.path / name), name, " is missing; copy the model's whole folder");
+    return map_file(request.file.path / name, name);
+  };
+  const Bytes bytes = open(graph);
+  const tensorflow::Source source = with_context(
+      graph, [&] { return tensorflow::read_saved_model(bytes, words_of(options, "tags")); });
+  // A command that takes the folder directly picks its signature afterwards.
+  if (const std::vector<std::string> all = signature_keys(source);
+      request.step.command.empty() && all.size() > 1) {
+    try {
+      return import_model(source, open, {cut_from(options), all}, request.reporter);
+    } catch (const Error& error) {
+      request.reporter.warn(concat("only the default signature is available: ", error.what()));
+    }
+  }
+  return import_model(source, open, {cut_from(options), words_of(options, "signature")},
+                      request.reporter);
+}
+
+bool picks_from_saved_model(const Options& options) {
+  return options.has("signature") || options.has("tags");
+}
+
+/// Also takes another file if the flags say so, to tell what is wrong.
+bool is_tensorflow(const ImportRequest& request) {
+  const std::string format = chosen_format(request.step.options);
+  if ((!format.empty() && format != "keras_model") || picks_from_saved_model(request.step.options))
+    return true;
+  return !saved_graph_in(request.file.path).empty() ||
+         tensorflow::looks_like_graph_def(request.bytes);
+}
+
+Model load_tensorflow(const ImportRequest& request) {
+  const Options& options = request.step.options;
+  const std::string graph = saved_graph_in(request.file.path), asked = chosen_format(options);
+
+  const std::string found = !graph.empty()                                    ? "saved_model"
+                            : tensorflow::looks_like_graph_def(request.bytes) ? "graph_def"
+                            : keras::looks_like_keras(request.bytes)          ? "keras_model"
+                                                                              : "";
+  require(asked.empty() || found.empty() || asked == found, "its format is ", found, ", not ",
+          asked, "; give --", found);
+  if (!graph.empty()) return with_fused_layers(load_saved_model(request, graph));
+  if (picks_from_saved_model(options))
+    fail_as(ErrorKind::kUsage, "--signature and --tags are for a SavedModel");
+  require(asked != "saved_model",
+          "it is not a SavedModel, which is a folder with a saved_model.pb");
+
+  return with_fused_layers(import_model(tensorflow::read_graph_def(request.bytes), nullptr,
+                                        {cut_from(options)}, request.reporter));
+}
+
+Model load_bcq(const ImportRequest& request) {
+  chosen_format(request.step.options);
+  const tensorflow::Source source = tensorflow::read_graph_def(request.bytes);
+  // `fuse_bcq` finds the weights by their values.
+  Model model = with_fused_layers(
+      import_model(source, nullptr, {cut_from(request.step.options)}, request.reporter), false);
+  add_bcq_outputs(source.nodes, model.main(), request.reporter);
+  return model;
+}
+
+constexpr Importer kImporters[] = {
+    {"import-tf", is_tensorflow, load_tensorflow},
+    {"import-bcq", [](const ImportRequest&) { return false; }, load_bcq}};
+
+}  // namespace
+
+std::span<const Importer> tensorflow_importers() { return kImporters; }
 
 }  // namespace oned

@@ -3,6 +3,7 @@
 #include "core/base/file.h"
 #include "core/import/caffe/call.h"
 #include "core/import/keras/call.h"
+#include "core/import/tensorflow/call.h"
 #include "tests/support/files.h"
 
 namespace oned {
@@ -58,6 +59,13 @@ TEST(LayerList, OfCaffeIsCurrent) {
   };
   expect_lists("caffe.md", section("Caffe's layers", caffe::caffe_lowerings()) +
                                section("Caffe2's operators", caffe::caffe2_lowerings()));
+}
+
+TEST(LayerList, OfTensorFlowIsCurrent) {
+  NameList list;
+  for (const tensorflow::Lowering& lowering : tensorflow::all_lowerings())
+    list.add(lowering.type, lowering.limits);
+  expect_lists("tensorflow.md", list.section("TensorFlow's operators"));
 }
 
 }  // namespace
