@@ -57,6 +57,8 @@ constexpr PassName kPasses[] = {
      "fold a per-channel MUL and ADD into the DEPTHWISE_CONV_2D before them"},
     {"fuse_batchnorm_with_tconv", kRounds, kInAuto | kInO1,
      "fold a per-channel MUL and ADD into the TRANSPOSE_CONV before them"},
+    {"fuse_bcq", kChangesInterface, kInOldO1,
+     "use the binary codes from `import bcq` in place of their weights, and drop those outputs"},
     {"fuse_gelu", kRounds, kInAuto | kInO1, "recognize GELU, written with Erf or with TANH"},
     {"fuse_hardswish", kRounds, kInAuto, "recognize HARD_SWISH"},
     {"fuse_horizontal_fc_layers", kRounds, kInAuto | kInO1,

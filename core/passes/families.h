@@ -10,6 +10,7 @@ namespace oned {
 std::span<const Pass> activation_fusion_passes();
 std::span<const Pass> activation_recognition_passes();
 std::span<const Pass> affine_fusion_passes();
+std::span<const Pass> bcq_passes();
 std::span<const Pass> constant_folding_passes();
 std::span<const Pass> custom_operator_passes();
 std::span<const Pass> duplicate_passes();

@@ -9,11 +9,22 @@ namespace oned {
 namespace {
 
 constexpr std::span<const Pass> (*kFamilies[])() = {
-    interface_passes,         duplicate_passes, constant_folding_passes,
-    custom_operator_passes,   identity_passes,  activation_recognition_passes,
-    normalization_passes,     rotary_passes,    affine_fusion_passes,
-    activation_fusion_passes, merging_passes,   movement_fusion_passes,
-    preactivation_passes,     transpose_passes, reshape_passes,
+    interface_passes,
+    bcq_passes,
+    duplicate_passes,
+    constant_folding_passes,
+    custom_operator_passes,
+    identity_passes,
+    activation_recognition_passes,
+    normalization_passes,
+    rotary_passes,
+    affine_fusion_passes,
+    activation_fusion_passes,
+    merging_passes,
+    movement_fusion_passes,
+    preactivation_passes,
+    transpose_passes,
+    reshape_passes,
     expansion_passes,
 };
 
