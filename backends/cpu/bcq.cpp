@@ -65,7 +65,7 @@ class BcqProduct : public Kernel {
   }
 
  private:
-  static constexpr int64_t kLanes = sizeof(Lanes) / sizeof(float);
+  static constexpr int64_t kLanes = std::is_same_v<Lanes, Quad> ? 4 : 1;
   static constexpr int64_t kEntries = 256;
   /// 32 KiB of them at a time.
   static constexpr int64_t kTables = 32 / kLanes;

@@ -3,10 +3,10 @@
 #include "core/import/keras/importer.h"
 #include "core/import/tensorflow/bcq.h"
 #include "core/import/tensorflow/importer.h"
-#include "core/passes/layout.h"
 #include "core/passes/registry.h"
 #include "core/pipeline/cut_flags.h"
 #include "core/pipeline/importers.h"
+#include "core/pipeline/layer_fusion.h"
 #include "core/rewrite/driver.h"
 
 namespace oned {
@@ -48,22 +48,13 @@ std::string saved_graph_in(const fs::path& folder) {
   return "";
 }
 
-/// Folds biases, batch norms and activations into their layers, as TensorFlow's converter did for
-/// ONE: its users' cfg files do not ask for that.
-Model with_fused_layers(Model model, bool may_scale_matrices = true) {
-  std::vector<std::string_view> passes = {"fuse_activation_function",
-                                          "fuse_add_with_conv",
-                                          "fuse_add_with_dwconv",
-                                          "fuse_add_with_fully_connected",
-                                          "fuse_mul_with_conv",
-                                          "fuse_mul_with_dwconv",
-                                          "fuse_add_with_tconv",
-                                          "fuse_batchnorm_with_tconv",
-                                          "fuse_gelu",
-                                          "fuse_hardswish"};
-  if (may_scale_matrices) passes.emplace_back("fuse_mul_with_fullyconnected");
-  settle_layout(model);
-  apply_passes(model, select_passes(passes));
+/// Also what else TensorFlow's converter did for ONE.
+Model with_fused_layers(Model model) {
+  constexpr std::string_view kFurther[] = {"fuse_activation_function", "fuse_add_with_tconv",
+                                           "fuse_batchnorm_with_tconv", "fuse_gelu",
+                                           "fuse_hardswish"};
+  model = fuse_layers(std::move(model));
+  apply_passes(model, select_passes(kFurther));
   return model;
 }
 
@@ -125,9 +116,11 @@ Model load_tensorflow(const ImportRequest& request) {
 Model load_bcq(const ImportRequest& request) {
   chosen_format(request.step.options);
   const tensorflow::Source source = tensorflow::read_graph_def(request.bytes);
-  // `fuse_bcq` finds the weights by their values.
-  Model model = with_fused_layers(
-      import_model(source, nullptr, {cut_from(request.step.options)}, request.reporter), false);
+  Model model = import_model(source, nullptr, {cut_from(request.step.options)}, request.reporter);
+  // No scale may fold into a matrix, since `fuse_bcq` finds it by its values.
+  constexpr std::string_view kPasses[] = {"fuse_activation_function", "fuse_add_with_conv",
+                                          "fuse_add_with_fully_connected"};
+  apply_passes(model, select_passes(kPasses));
   add_bcq_outputs(source.nodes, model.main(), request.reporter);
   return model;
 }

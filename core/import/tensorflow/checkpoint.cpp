@@ -102,7 +102,7 @@ void require_checksum(std::string_view bytes, uint32_t stored) {
 Tensor read_strings(const TensorType& type, std::string_view stored, uint32_t checksum) {
   Cursor cursor(stored);
   std::vector<uint32_t> lengths;
-  for (int64_t i = 0; i < type.elements(); ++i) lengths.push_back(cursor.varint());
+  while (std::ssize(lengths) < type.elements()) lengths.push_back(cursor.varint());
   std::string checked(Bytes::of(lengths).text());
   checked += cursor.bytes(4);
   std::vector<std::string_view> strings;

@@ -13,6 +13,7 @@ struct Callee {
 /// The functions that these attributes name, or else the node's own routines.
 std::vector<Callee> callees(Call& c, std::initializer_list<const char*> attributes) {
   std::vector<Callee> all;
+  all.reserve(c.node.routines.size());
   for (const Routine& routine : c.node.routines) all.push_back({c.nodes, routine});
   for (const char* attribute : attributes) {
     for (const std::string& name : c.attribute(attribute).texts) {

@@ -81,6 +81,7 @@ class EntryBuilder {
       routine.arguments.push_back(cut(port.edge, routine));
     }
     std::vector<int> roots;
+    roots.reserve(routine.results.size());
     for (const Edge result : routine.results) roots.push_back(result.node);
     import_.follows_controls = import_.has_effects(nodes_, nodes_before(nodes_, roots));
     nest_control_flow(nodes_, routine);

@@ -42,7 +42,7 @@ Object readable(Emitter& e, const Object& list, Value* sizes) {
   return zeroed(e, *list.list, list.parts[0], e.integers(element.dims()));
 }
 
-Object of_stack(ListForm form, Value* stack) {
+Object of_stack(const ListForm& form, Value* stack) {
   require(rank_of(stack) > 0, "a scalar has no elements for a list");
   return {{kUniform, stack->dtype(), stack->shape().from(1), form.grows, form.declared}, {stack}};
 }

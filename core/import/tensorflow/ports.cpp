@@ -133,7 +133,7 @@ class Chooser {
       if (node.name.ends_with("/" + name)) return "; did you mean '" + node.name + "'?";
       known.push_back(node.name);
     }
-    const std::string near = cut_.suggest(name, known);
+    std::string near = cut_.suggest(name, known);
     if (!near.empty()) return near;
     return keys.empty() ? "; without -I and -O, the import finds the ports itself"
                         : "; the signature has " + join(std::span(known).first(keys.size()));
@@ -182,6 +182,7 @@ std::vector<Entry> choose_entries(const Source& source, const ImportOptions& opt
 
 std::vector<Port> find_inputs(const SourceNodes& nodes, const std::vector<Port>& outputs) {
   std::vector<int> roots;
+  roots.reserve(outputs.size());
   for (const Port& output : outputs) roots.push_back(output.edge.node);
   Ports inputs;
   for (const int place : nodes_before(nodes, roots)) {

@@ -46,7 +46,7 @@ class Nester {
     }
     // The inner ones first, so that each region sees plain nodes.
     std::vector<std::pair<int, std::vector<int>>> ends(ends_.begin(), ends_.end());
-    std::ranges::stable_sort(ends, std::greater(), [&](auto& end) { return depth(end.first); });
+    std::ranges::sort(ends, {}, [&](auto& end) { return std::pair(-depth(end.first), end.first); });
     for (const int node : order_) {
       if (is_switch(nodes_[node])) nodes_[node].inputs.resize(1);
     }
