@@ -108,9 +108,9 @@ TEST_F(Selection, BroadcastsAllThreeOperands) {
   for (int round = 0; round < 40; ++round) {
     const Dims dims = round == 0 ? Dims{90, 3, 400} : some_dims(0, 4);
     const auto some_of = [&] {
-      Dims part = dims.from(static_cast<int>(between(0, dims.size() / 2)));
-      for (int axis = 0; axis < part.size(); ++axis)
-        part[axis] = one_of({part[axis], part[axis], int64_t{1}});
+      Dims part;
+      for (const int64_t size : dims.from(static_cast<int>(between(0, dims.size() / 2))))
+        part.push_back(one_of({size, size, int64_t{1}}));
       return part;
     };
     check(concat("input c: bool", some_of(), " input a: f32", some_of(), " input b: f32", some_of(),

@@ -34,7 +34,8 @@ def test_agrees_with_the_peer(product, operator):
 
 def test_every_operator_of_ours_has_cases():
     ours = re.findall(r"^\| `(\w+)`", (REPOSITORY / "docs/operators.md").read_text(), re.MULTILINE)
-    assert sorted(ours) == operators_with_cases()
+    # LiteRT lacks our own custom operators. The tests of ONNX hold those to their peers.
+    assert sorted(name for name in ours if not name.startswith("Oned")) == operators_with_cases()
 
 
 @pytest.mark.skipif(not SHARED.exists(), reason="needs ../shared")

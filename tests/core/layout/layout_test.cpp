@@ -35,12 +35,12 @@ TEST(Layout, TransposesCancelThroughEachKindOfOperator) {
            "y = PAD(x, i32[4, 2] {0, 0, 1, 2, 3, 0, 0, 1})",
            "y = MIRROR_PAD(x, i32[4, 2] {0, 0, 0, 0, 2, 0, 0, 1})",
            "y = SLICE(x, i32[4] {0, 1, 2, 3}, i32[4] {2, 5, 2, 3})",
-           "y = STRIDED_SLICE(x, i32[4] {1, 1, 1, 1}, i32[4] {2, 7, 3, 5}, i32[4] {1, 2, 1, 1}) "
-           "{begin_mask: 5, end_mask: 8}",
+           ("y = STRIDED_SLICE(x, i32[4] {1, 1, 1, 1}, i32[4] {2, 7, 3, 5}, i32[4] {1, 2, 1, 1}) "
+            "{begin_mask: 5, end_mask: 8}"),
            "y = TILE(x, i32[4] {1, 2, 1, 3})",
            "y = GATHER(x, i32[3] {3, 0, 1}) {axis: 2}",
-           "y = RESHAPE(TRANSPOSE(RESHAPE(x, i32[5] {2, 2, 4, 4, 6}), i32[5] {0, 2, 1, 3, 4}), "
-           "i32[4] {2, 8, 4, 6})",
+           ("y = RESHAPE(TRANSPOSE(RESHAPE(x, i32[5] {2, 2, 4, 4, 6}), i32[5] {0, 2, 1, 3, 4}), "
+            "i32[4] {2, 8, 4, 6})"),
            "y = CUMSUM(x, i32[] {1})",
            "y = REVERSE_V2(x, i32[1] {3})",
            "a: f32, b: f32 = SPLIT(i32[] {1}, x) {num_splits: 2} y = SUB(a, b)",

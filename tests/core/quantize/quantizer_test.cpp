@@ -54,15 +54,26 @@ const Quantization& parameters(const Model& model, std::string_view name) {
 TEST_F(Quantizer, EveryOperatorStaysCloseToFloatInEveryScheme) {
   std::set<std::string_view> covered;
   for (const std::string_view expression :
-       {"ADD(x, random f32[4])", "SUB(random f32[4], x)", "MUL(x, x)",
+       {"ADD(x, random f32[4])",
+        "SUB(random f32[4], x)",
+        "MUL(x, x)",
+        "HARD_SWISH(x)",
+        "PRELU(x, random f32[4])",
         "CONV_2D(x, random f32[6, 3, 3, 4], random f32[6]) {fused_activation_function: RELU}",
         "DEPTHWISE_CONV_2D(x, random f32[1, 3, 3, 8], random f32[8])",
-        "FULLY_CONNECTED(x, random f32[6, 4])", "AVERAGE_POOL_2D(x) {filter_width: 2}",
-        "MAX_POOL_2D(x) {filter_width: 2}", "MEAN(x, i32[1] {2})",
+        "FULLY_CONNECTED(x, random f32[6, 4])",
+        "AVERAGE_POOL_2D(x) {filter_width: 2}",
+        "MAX_POOL_2D(x) {filter_width: 2}",
+        "MEAN(x, i32[1] {2})",
         "CONCATENATION(x, MUL(x, f32[] {3}), random f32[1, 5, 4, 4])",
-        "PAD(x, i32[4, 2] {0, 0, 1, 1, 2, 0, 0, 0})", "RELU(x)", "RELU6(MUL(x, f32[] {9}))",
-        "RELU_N1_TO_1(ADD(x, x))", "RESHAPE(x, i32[1] {-1})", "SOFTMAX(x)",
-        "SQUEEZE(SOFTMAX(x)) {squeeze_dims: [0]}", "TRANSPOSE(x, i32[4] {0, 3, 1, 2})"}) {
+        "PAD(x, i32[4, 2] {0, 0, 1, 1, 2, 0, 0, 0})",
+        "RELU(x)",
+        "RELU6(MUL(x, f32[] {9}))",
+        "RELU_N1_TO_1(ADD(x, x))",
+        "RESHAPE(x, i32[1] {-1})",
+        "SOFTMAX(x)",
+        "SQUEEZE(SOFTMAX(x)) {squeeze_dims: [0]}",
+        "TRANSPOSE(x, i32[4] {0, 3, 1, 2})"}) {
     covered.insert(expression.substr(0, expression.find('(')));
     for (const DType dtype : {kUInt8, kInt8}) {
       for (const Granularity granularity : {Granularity::kLayer, Granularity::kChannel}) {
