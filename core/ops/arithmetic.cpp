@@ -21,9 +21,27 @@ static void infer(const Op& op, Inference& io) {
   infer_broadcast(io);
 }
 
+/// Folding a batch norm scales every weight of a model, so plain floats go a row at a time.
+template <class Function>
+static void on_float_rows(const Evaluation& io, Function function) {
+  const Dims dims = io.output().dims(), leading = dims.first(dims.size() - 1);
+  const Dims a = broadcast_strides(io.input(0).dims(), dims.size()),
+             b = broadcast_strides(io.input(1).dims(), dims.size());
+  const int64_t width = dims.back(), a_step = a.back(), b_step = b.back();
+  StridedOffset a_rows(leading, a), b_rows(leading, b);
+  const float *left = io.input(0).as<float>().data(), *right = io.input(1).as<float>().data();
+  for (std::span<float> out = io.output().as<float>(); !out.empty(); out = out.subspan(width)) {
+    const float *x = left + a_rows.next(), *y = right + b_rows.next();
+    for (int64_t i = 0; i < width; ++i) out[i] = function(x[i * a_step], y[i * b_step]);
+  }
+}
+
 template <class Function>
 static void on_reals(const Evaluation& io, Activation activation, Function function) {
   if (io.output().dtype() == DType::kFloat64) return broadcast_binary<double>(io, function);
+  if (io.output().dtype() == DType::kFloat32 && activation == Activation::kNone &&
+      io.output().rank() > 0)
+    return on_float_rows(io, function);
   broadcast_reals(io, [&](float a, float b) { return activate(activation, function(a, b)); });
 }
 

@@ -35,20 +35,35 @@ static void infer(const Transpose&, Inference& io) {
   io.set_output(0, io.type(0), std::move(output));
 }
 
-/// Importers fold a transpose of nearly every weight, so floats go in blocks of the last two axes.
-static void read_words(const uint32_t* in, const StridedBox& box, std::span<uint32_t> out) {
-  constexpr int64_t kBlock = 32;
+/// Importers fold a transpose of nearly every weight. So floats go in square blocks of the two axes
+/// that are densest in the input and in the output.
+static void read_words(const uint32_t* in, const StridedBox& box, uint32_t* out) {
+  constexpr int64_t kBlock = 16;
   const int last = box.dims.size() - 1;
-  const int64_t rows = box.dims[last - 1], columns = box.dims[last];
-  const int64_t row_stride = box.strides[last - 1], column_stride = box.strides[last];
-  StridedOffset matrices(box.dims.first(last - 1), box.strides);
-  for (; !out.empty(); out = out.subspan(rows * columns)) {
-    const uint32_t* matrix = in + matrices.next();
-    for (int64_t left = 0; left < columns; left += kBlock) {
-      const int64_t right = std::min(left + kBlock, columns);
-      for (int64_t y = 0; y < rows; ++y) {
-        for (int64_t x = left; x < right; ++x)
-          out[y * columns + x] = matrix[y * row_stride + x * column_stride];
+  const auto stride_of = [&](int axis) {
+    return box.dims[axis] > 1 ? box.strides[axis] : INT64_MAX;
+  };
+  int densest = 0;
+  for (int axis = 1; axis < last; ++axis)
+    densest = stride_of(axis) < stride_of(densest) ? axis : densest;
+  const Dims dense = box.dims.strides();
+  const int64_t rows = box.dims[densest], columns = box.dims[last];
+  const int64_t from_row = box.strides[densest], from_column = box.strides[last],
+                to_row = dense[densest];
+  Dims others = box.dims;
+  others[densest] = others[last] = 1;
+  StridedOffset sources(others, box.strides), targets(others, dense);
+  for (int64_t count = others.product(); count > 0; --count) {
+    const uint32_t* from = in + sources.next();
+    uint32_t* to = out + targets.next();
+    for (int64_t top = 0; top < rows; top += kBlock) {
+      for (int64_t left = 0; left < columns; left += kBlock) {
+        const int64_t bottom = std::min(top + kBlock, rows),
+                      right = std::min(left + kBlock, columns);
+        for (int64_t y = top; y < bottom; ++y) {
+          for (int64_t x = left; x < right; ++x)
+            to[y * to_row + x] = from[y * from_row + x * from_column];
+        }
       }
     }
   }
@@ -64,7 +79,7 @@ static void eval(const Transpose&, Evaluation& io) {
   const StridedBox box{io.output().dims(), strides};
   if (input.element_size() != sizeof(uint32_t) || input.rank() < 2)
     return read_box({input, io.output()}, box);
-  read_words(input.as<uint32_t>().data(), box, io.output().as<uint32_t>());
+  read_words(input.as<uint32_t>().data(), box, io.output().as<uint32_t>().data());
 }
 
 constinit const OpDef Transpose::def =

@@ -106,6 +106,7 @@ def save(model: keras.Model, name: str, folder: Path) -> dict[str, Path]:
 
 
 def seconds(action: Callable[..., object], *words: str | Path) -> float:
+    os.sync()  # Or it would wait for the models that were just saved.
     start = time.perf_counter()
     action(*words)
     return time.perf_counter() - start
