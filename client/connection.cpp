@@ -172,10 +172,10 @@ void Connection::upload(const std::map<std::string, LocalBlob>& blobs, Reporter&
   uint64_t sent = 0;
   for (const std::string& digest : missing.digests()) {
     v1::BlobChunk chunk;
-    read_in_chunks(blobs.at(digest).path, v1::kChunkBytes, [&](std::string_view data) {
-      chunk.set_data(data.data(), data.size());
+    read_in_chunks(blobs.at(digest).path, v1::kChunkBytes, [&](std::string& data) {
+      chunk.mutable_data()->swap(data);
       send(chunk);
-      sent += data.size();
+      sent += chunk.data().size();
       if (total >= kLongUploadBytes) reporter.progress("uploading", sent, total);
     });
     chunk.clear_data();

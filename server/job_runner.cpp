@@ -136,9 +136,9 @@ class JobRunner::Job {
     event.mutable_artifact()->set_size(file_size(file));
     send(event);
     Sha256 hash;
-    read_in_chunks(file, v1::kChunkBytes, [&](std::string_view chunk) {
+    read_in_chunks(file, v1::kChunkBytes, [&](std::string& chunk) {
       hash.update(chunk);
-      event.set_artifact_data(chunk.data(), chunk.size());
+      event.mutable_artifact_data()->swap(chunk);
       send(event);
     });
     runner_.store_.add(caller_, file, hash.finish());

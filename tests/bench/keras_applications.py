@@ -6,6 +6,8 @@ ONE's manual on the frozen InceptionV3.
 
 import argparse
 import os
+import shutil
+import statistics
 import sys
 import tempfile
 import time
@@ -112,10 +114,18 @@ def seconds(action: Callable[..., object], *words: str | Path) -> float:
     return time.perf_counter() - start
 
 
+def import_seconds(path: Path, folder: Path) -> float:
+    """From nothing, so the time includes the daemon's start and the upload."""
+    onecc("shutdown")
+    shutil.rmtree(os.environ["ONED_STATE_DIR"])
+    (folder / "model.circle").unlink()
+    return seconds(onecc, "import", "tf", "-i", path, "-o", folder / "model.circle")
+
+
 def converter_seconds(form: str, path: Path, folder: Path) -> float:
     program = (
         "import sys, tensorflow as tf; path = sys.argv[1]; "
-        f"open(sys.argv[2], 'wb').write({CONVERTERS.get(form, CONVERTERS['keras'])}.convert())"
+        f"open(sys.argv[2], 'wb').write({CONVERTERS[form]}.convert())"
     )
     return seconds(run, sys.executable, "-c", program, path, folder / "converted.tflite")
 
@@ -154,14 +164,15 @@ def main() -> None:
             for form, path in save(model, name, Path(files)).items():
                 if form not in args.forms:
                     continue
-                # A new daemon, so the time includes its start and the upload.
                 with own_daemon() as folder:
-                    ours = seconds(onecc, "import", "tf", "-i", path, "-o", folder / "model.circle")
+                    onecc("import", "tf", "-i", path, "-o", folder / "model.circle")
                     errors.append(relative_error(folder, images[:1], expected))
                     times = "| | |"
-                    if not args.no_timing:
+                    # Keras cannot load all of its own .h5 files.
+                    if not args.no_timing and form in CONVERTERS:
+                        ours = statistics.median(import_seconds(path, folder) for _ in range(3))
                         theirs = converter_seconds(form, path, folder)
-                        times = f"{ours:.2f} | {theirs:.1f} | {theirs / ours:.0f} |"
+                        times = f"{ours:.2f} | {theirs:.1f} | {theirs / ours:.1f} |"
                     print(f"| {name} | {form} | {errors[-1]:.1e} | {times}", flush=True)
                     if (name, form) == ("InceptionV3", "frozen"):
                         run_manual_example(path, images, folder)
