@@ -10,6 +10,10 @@
 
 namespace oned {
 
+/// The metadata entry of a model whose integer operators must round once, as ONNX's do. TFLite's
+/// round twice, which leans away from zero.
+constexpr std::string_view kRoundsOnceEntry = "oned_rounds_once";
+
 /// What a model's operators keep from one run to the next. A new one is the initial state.
 class State {
  public:
@@ -43,6 +47,8 @@ class State {
   std::map<const void*, RandomStream> streams;
   /// The subgraphs that CALL_ONCE has run.
   std::set<int> initialized;
+  /// Whether the model has kRoundsOnceEntry. Each run sets it.
+  bool rounds_once = false;
 
   /// The elements of a variable tensor of the model.
   std::span<std::byte> tensor(const Value& variable);

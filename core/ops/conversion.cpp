@@ -1,5 +1,6 @@
 #include "core/ops/conversion.h"
 
+#include "core/ir/state.h"
 #include "core/ops/elements.h"
 #include "core/ops/integer_math.h"
 
@@ -30,8 +31,12 @@ static void eval(const Quantize&, Evaluation& io) {
   const Multiplier scale(double{from.scale} / to.scale);
   const auto [min, max] = integer_range(output.dtype());
   for (int64_t i = 0; i < count; ++i) {
-    const int64_t scaled = scale(saturate<int32_t>(integer_at(input, i) - from.zero_point));
-    set_integer(output, i, std::clamp(scaled + to.zero_point, min, max));
+    const int64_t q = integer_at(input, i);
+    const int64_t scaled =
+        io.state().rounds_once
+            ? rescale(static_cast<double>(q), from, to)
+            : int64_t{scale(saturate<int32_t>(q - from.zero_point))} + to.zero_point;
+    set_integer(output, i, std::clamp(scaled, min, max));
   }
 }
 

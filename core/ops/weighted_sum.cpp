@@ -1,5 +1,6 @@
 #include "core/ops/weighted_sum.h"
 
+#include "core/ir/state.h"
 #include "core/ops/decoding.h"
 #include "core/ops/ggml_blocks.h"
 #include "core/ops/strided_offset.h"
@@ -94,6 +95,7 @@ WeightedSum::WeightedSum(const Evaluation& io, const SumRules& rules)
       in_floats_(is_float(input_type_.dtype) && !are_hybrid_weights(weights_type_)) {
   const TensorView input = io.input(rules.input), weights = io.input(kWeights);
   if (io.has_input(rules.bias)) bias_ = io.input(rules.bias);
+  if (io.state().rounds_once) rules_.rescaling = Rescaling::kReal;
   if (in_floats_) {
     real_input_ = in_order(io, input.as<float>(), rules.input_order).data();
     real_weights_ = in_order(io, real_values(io, weights), rules.weights_order).data();

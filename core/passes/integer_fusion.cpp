@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/ir/inference.h"
+#include "core/ir/state.h"
 #include "core/ops/activation.h"
 #include "core/ops/conversion.h"
 #include "core/ops/elements.h"
@@ -196,6 +197,10 @@ constexpr Pass kFusion =
 
 }  // namespace
 
-void fuse_integer_operators(Model& model) { apply_passes(model, {&kFusion, 1}); }
+void fuse_integer_operators(Model& model) {
+  if (apply_passes(model, {&kFusion, 1}).fired.empty()) return;
+  const std::array<uint8_t, 1> version = {1};
+  model.metadata.push_back({std::string(kRoundsOnceEntry), Bytes::of(version)});
+}
 
 }  // namespace oned

@@ -106,6 +106,8 @@ void Interpreter::select(int graph) {
 std::span<const Binding> Interpreter::run(std::span<const Binding> inputs, const Watcher& watcher) {
   watcher_ = &watcher;
   workspace_->state.forget_texts();
+  workspace_->state.rounds_once =
+      std::ranges::count(program_.model().metadata, kRoundsOnceEntry, &Metadata::name) > 0;
   for (size_t i = 0; i < inputs.size(); ++i) entry_->bindings[entry_->inputs[i]] = inputs[i];
   run(*entry_);
   results_.clear();

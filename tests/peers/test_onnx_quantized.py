@@ -74,8 +74,9 @@ def test_only_the_ports_are_converted(product, tmp_path, form, scheme, per_chann
         for t in model.graph.initializer
         if t.name == model.graph.node[-1].input[1]
     )
-    # Only cpu rounds each sum once, as ONNX Runtime does. On reference, the steps add up.
-    assert np.abs(run_imported(product.user, net.x, "-b", "cpu")[0] - theirs).max() < 1.5 * step
+    for backend in ("cpu", "reference"):
+        (ours,) = run_imported(product.user, net.x, "-b", backend)
+        assert np.abs(ours - theirs).max() < 1.5 * step
 
 
 @pytest.mark.parametrize("weights", [QuantType.QInt8, QuantType.QUInt8])
