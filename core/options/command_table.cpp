@@ -10,33 +10,9 @@ namespace {
 using enum OptionKind;
 using namespace rows;
 
-Option model() {
-  Option option = valued(kInputModel, "model", '\0', "MODEL", "a model file or an nnpackage");
-  option.positional = true;
-  return required(option);
-}
-
-Option backend() {
-  return with_default("auto", valued(kText, "backend", 'b', "NAME",
-                                     "auto, or a backend that `onecc status` lists"));
-}
-
-Option threads() {
-  return number(kInteger, "threads", 1, 1024, "threads to run on; by default the daemon chooses");
-}
-
-Option signature() {
-  return valued(kText, "signature", '\0', "KEY",
-                "take this signature in place of the main subgraph");
-}
-
 Option optimization_group() {
   return valued(kTexts, "optimization_group", 'O', "NAME",
                 "add the passes of the group O<NAME>, such as -O1");
-}
-
-Option profile_data() {
-  return toggle("generate_profile_data", "record which source operators each one stems from", 'p');
 }
 
 Option tolerance(std::string_view help) { return number(kReal, "tolerance", 0, 1e9, help); }
@@ -111,77 +87,11 @@ Command partition() {
   return command;
 }
 
-Command quantize() {
-  const Names integer_types = {"uint8", "int8", "int16"};
-  std::vector<Option> options = {
-      input_path("the float circle model"),
-      output_path(),
-      valued(kInputSamples, "input_data", 'd', "PATH", "calibration samples; random if left out"),
-      choice("input_data_format", 'f', "what --input_data is",
-             {"h5", "hdf5", "list", "filelist", "dir", "directory"}),
-      choice("input_model_dtype", '\0', "the model's type", {"float32"}, integer_types),
-      choice("input_dtype", '\0', "older name of --input_model_dtype", {"float32"}, integer_types),
-      choice("quantized_dtype", '\0', "ONE's scheme or TFLite's", {"uint8", "int8"}, {"int16"}),
-      choice("granularity", '\0', "what shares a scale in the weights", {"layer", "channel"}),
-      choice("mode", '\0', "how the samples' ranges combine", {"percentile", "moving_average"}),
-      with_default("1.0", number(kReal, "min_percentile", 0, 100, "of the samples' minima")),
-      with_default("99.0", number(kReal, "max_percentile", 0, 100, "of the samples' maxima")),
-      with_default("16", number(kInteger, "moving_avg_batch", 1, 1e9, "samples per update")),
-      with_default("0.1", number(kReal, "moving_avg_const", 0, 1, "the weight of each update")),
-      valued(kText, "input_type", '\0', "TYPES",
-             "uint8, int8 or float32, for all inputs or one each with commas"),
-      valued(kText, "output_type", '\0', "TYPES", "likewise for the outputs"),
-      toggle("TF-style_maxpool", "give a max pool's output the parameters of its input"),
-      toggle("save_min_max", "keep the calibrated ranges in the model"),
-      profile_data(),
-  };
-  for (const std::string_view name :
-       {"save_intermediate", "evaluate_result", "print_mae", "print_mape", "print_mpeir",
-        "print_mse", "print_top1_match", "print_top5_match", "force_quantparam", "copy_quantparam",
-        "fake_quantize", "requantize", "ampq", "u8_layernorm_with_s16_variance",
-        "u8_softmax_with_s16_sub_exp", "refine"}) {
-    options.push_back(unbuilt(kSwitch, name));
-  }
-  for (const std::string_view name :
-       {"quant_config", "test_data", "tensor_name", "scale", "zero_point", "src_tensor_name",
-        "dst_tensor_name", "ampq_qerror_ratio", "ampq_algorithm", "bisection_type",
-        "ampq_bisection_visq"}) {
-    options.push_back(unbuilt(kText, name));
-  }
-  return step("quantize", "onecc quantize", "calibrate a float model and make it 8-bit",
-              std::move(options));
-}
-
 Command pack() {
   return step("pack", "onecc pack", "make an nnpackage of a model",
               {input_path("the circle or TFLite model, or the .conn.json of a partitioned one"),
                required(valued(kOutputFolder, "output_path", 'o', "DIR",
                                "gets the package, in a folder named after the model"))});
-}
-
-Command infer() {
-  return step(
-      "infer", "onecc infer", "run a model on .npy tensors",
-      {model(), backend(), threads(), signature(),
-       valued(kInputTensors, "input", '\0', "[NAME=]FILE",
-              "once for each input, in order or by name"),
-       required(valued(kOutputFolder, "output_dir", '\0', "DIR", "gets output_<i>.npy")),
-       toggle("each", "run once per index of an extra leading axis; stack the outputs"),
-       toggle("carry_state", "with --each, keep the model's variables from one index to the next"),
-       valued(kText, "feed_back", '\0', "OUT=IN,...",
-              "with --carry_state, outputs that become the next index's inputs"),
-       unbuilt(kText, "driver", 'd'), unbuilt(kText, "command"), unbuilt(kText, "post_process")});
-}
-
-Command profile() {
-  return step(
-      "profile", "onecc profile", "time a model and each of its operators",
-      {model(), backend(), threads(), signature(),
-       number(kInteger, "runs", 1, 1e6, "how many runs to time"),
-       valued(kInputTensors, "input", '\0', "[NAME=]FILE",
-              "once for each input; seeded data if left out"),
-       toggle("json", "print JSON"), toggle("no_tune", "do not tune the kernels first"),
-       unbuilt(kText, "backends"), unbuilt(kText, "command"), unbuilt(kText, "target", 'T')});
 }
 
 Command export_model(std::string_view name, std::string_view typed) {
@@ -204,12 +114,9 @@ std::vector<Command> make_commands() {
       export_model("export-tflite", "onecc export tflite"),
       resize(),
       optimize(),
-      quantize(),
       pack(),
       partition(),
-      infer(),
       compare(),
-      profile(),
       step(
           "inspect", "onecc inspect", "show a model's inputs, outputs, operators and sizes",
           {model(), signature(), toggle("json", "print JSON"),
@@ -228,10 +135,10 @@ std::vector<Command> make_commands() {
        client_controls()},
       unbuilt_command("codegen", "onecc codegen"),
       unbuilt_command("init", "onecc init"),
-      unbuilt_command("create-quant-dataset", "onecc create-quant-dataset"),
   };
   std::vector<Command> all = {onecc()};
-  for (const auto& part : {import_commands(), tensorflow_commands(), caffe_commands(), others})
+  for (const auto& part : {import_commands(), tensorflow_commands(), caffe_commands(),
+                           quantize_commands(), run_commands(), data_commands(), others})
     all.insert(all.end(), part.begin(), part.end());
   return all;
 }

@@ -51,6 +51,30 @@ Option output_path() {
   return required(valued(kOutputFile, "output_path", 'o', "FILE", "the circle model to write"));
 }
 
+Option model() {
+  Option option = valued(kInputModel, "model", '\0', "MODEL", "a model file or an nnpackage");
+  option.positional = true;
+  return required(option);
+}
+
+Option backend() {
+  return with_default("auto", valued(kText, "backend", 'b', "NAME",
+                                     "auto, or a backend that `onecc status` lists"));
+}
+
+Option threads() {
+  return number(kInteger, "threads", 1, 1024, "threads to run on; by default the daemon chooses");
+}
+
+Option signature() {
+  return valued(kText, "signature", '\0', "KEY",
+                "take this signature in place of the main subgraph");
+}
+
+Option profile_data() {
+  return toggle("generate_profile_data", "record which source operators each one stems from", 'p');
+}
+
 std::vector<Option> basic_controls() {
   return {toggle("help", "show this help", 'h'), toggle("version", "show the version", 'v'),
           toggle("verbose", "say more about what is done", 'V')};

@@ -21,6 +21,11 @@ Option number(OptionKind kind, std::string_view name, double low, double high,
 Option unbuilt(OptionKind kind, std::string_view name, char letter = '\0');
 Option input_path(std::string_view help);
 Option output_path();
+Option model();
+Option backend();
+Option threads();
+Option signature();
+Option profile_data();
 
 std::vector<Option> basic_controls();
 std::vector<Option> client_controls();
@@ -33,5 +38,8 @@ Command unbuilt_command(std::string_view name, std::string_view typed);
 std::vector<Command> import_commands();
 std::vector<Command> tensorflow_commands();
 std::vector<Command> caffe_commands();
+std::vector<Command> quantize_commands();
+std::vector<Command> run_commands();
+std::vector<Command> data_commands();
 
 }  // namespace oned::rows

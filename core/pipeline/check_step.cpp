@@ -24,7 +24,7 @@ bool are_static(std::span<Value* const> values) {
 
 /// Whether real work is left to the fallback.
 bool falls_back(const Node& node, const Backends& backends) {
-  const auto& [name, backend] = backends.entries().front();
+  const auto& [name, backend, exact] = backends.entries().front();
   const OpDef& def = node.op.def();
   if (def.kind == OpKind::kReshapes || def.kind == OpKind::kReadsShapes ||
       def.kind == OpKind::kStateful) {

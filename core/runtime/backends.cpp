@@ -16,4 +16,13 @@ Backends Backends::preferring(std::string_view name) const {
   fail_as(ErrorKind::kUsage, "there is no backend '", name, "'; choose auto, ", join(names));
 }
 
+Backends Backends::exact() const {
+  std::vector<Entry> chosen;
+  for (const Entry& entry : entries_) {
+    if (entry.exact) chosen.push_back({entry.name, entry.exact, entry.exact});
+  }
+  chosen.push_back(entries_.back());
+  return Backends(std::move(chosen));
+}
+
 }  // namespace oned

@@ -15,6 +15,8 @@ class Backends {
   struct Entry {
     std::string name;
     std::shared_ptr<const Backend> backend;
+    /// Its form whose floats are the same on every CPU, if it has one.
+    std::shared_ptr<const Backend> exact;
   };
   explicit Backends(std::vector<Entry> entries) : entries_(std::move(entries)) {}
 
@@ -23,6 +25,9 @@ class Backends {
   /// The backends to try in order when the user asks for `name`: all for "auto", else that one and
   /// the fallback. Fails if there is no such backend.
   Backends preferring(std::string_view name) const;
+
+  /// For numbers that reach an artifact: the exact forms, then the fallback.
+  Backends exact() const;
 
  private:
   std::vector<Entry> entries_;

@@ -14,7 +14,7 @@ Task task_for(const Node& node, const Backends& backends, Fusion fusion) {
       return {first_choice, {.nodes = {&node}, .inputs = {node.input(0)}}, {}, /*is_alias=*/true};
     }
   }
-  for (const auto& [name, backend] : backends.entries()) {
+  for (const auto& [name, backend, exact] : backends.entries()) {
     if (std::optional<Claim> claim = backend->claim(node, fusion)) return {name, std::move(*claim)};
   }
   fail("no backend runs ", node);
