@@ -12,7 +12,9 @@
 
 namespace oned {
 
+class Device;
 class State;
+struct DeviceOperands;
 
 /// The addresses of a claim's inputs (null if omitted) and outputs. Each is aligned to its element
 /// type, and nothing past a tensor's end may be touched.
@@ -21,6 +23,8 @@ struct Operands {
   std::span<std::byte* const> outputs;
   /// The session's resources, for a kernel of one tile.
   State* state = nullptr;
+  /// In place of the addresses, for a backend with a device.
+  const DeviceOperands* device = nullptr;
 
   template <class T>
   const T* input(size_t index = 0) const {
@@ -67,11 +71,22 @@ struct Claim {
   std::vector<const Value*> inputs;
   /// The inputs whose memory output 0 may take over, if they are as large.
   std::vector<int> overwritable;
+  /// If it throws Error, the operators go to the next backend, with the message as the reason.
   std::function<Variants(const Preparation&)> prepare;
 };
 
 enum class Fusion { kAllowed, kForbidden };
 
+/// What one job asks of its backends.
+struct BackendOptions {
+  /// Whether floats may be stored or computed in half precision.
+  bool float16 = false;
+  /// An existing folder for what is slow to make again, such as program binaries, or empty. Other
+  /// processes use it at the same time, so write with AtomicFile. It may be emptied at any time.
+  std::string cache_folder;
+};
+
+/// Making one must be cheap, since every job does: open a driver at its first use.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -80,8 +95,31 @@ class Backend {
   virtual TypeSet types_for(const OpDef& op) const { return op.types; }
 
   /// A claim that ends in `node`, or none. Shapes are static, some output has elements, and the
-  /// reference kernel supports the node. The graph outlives the kernels.
+  /// reference kernel supports the node, or else this backend supplies it. The graph outlives the
+  /// kernels.
   virtual std::optional<Claim> claim(const Node& node, Fusion fusion) const = 0;
+  /// Why claim() gave none, for the user.
+  virtual std::string why_not(const Node& /*node*/) const {
+    return "it has no kernel for this operator in this form";
+  }
+
+  /// The form to use for a job. Null if the options change nothing. It opens no driver.
+  virtual std::shared_ptr<const Backend> configured(const BackendOptions& /*options*/) const {
+    return nullptr;
+  }
+  /// The device and the driver, so that times from other hardware are told apart. Empty if that is
+  /// just the host's CPU. Throws Error, with the reason, if the backend cannot run here.
+  virtual std::string identity() const { return {}; }
+  /// Null if its kernels work in the host's memory. Else they are DeviceKernels, and it is offered
+  /// no operator on variables, strings or resources. Throws like identity().
+  virtual const Device* device() const { return nullptr; }
+
+  /// Whether it runs an operator that has no reference kernel, such as a custom one. Shapes may be
+  /// unknown. Every backend is asked, whichever the user chose, so this opens no driver.
+  virtual bool supplies(const Node& /*node*/) const { return false; }
+  /// The static output shapes of a node that it supplies, whose inputs' shapes are static and whose
+  /// outputs have those of the file. None to keep the file's.
+  virtual std::vector<Shape> output_shapes(const Node& /*node*/) const { return {}; }
 };
 
 }  // namespace oned

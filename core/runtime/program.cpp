@@ -21,12 +21,12 @@ int64_t size_of_symbol(std::string_view symbol, const Graph& graph,
   }
 }
 
-void require_runnable(std::span<const Graph* const> graphs) {
+void require_runnable(std::span<const Graph* const> graphs, const Backends& backends) {
   std::map<std::string, std::vector<std::string>> blocked;
   for (const Graph* graph : graphs) {
     for (const Node& node : graph->nodes()) {
       const std::string reason = infer_outputs(node).unsupported;
-      if (reason.empty()) continue;
+      if (reason.empty() || backends.supplier_of(node) != nullptr) continue;
       blocked[concat(node.op.name(), ": ", reason)].emplace_back(node.name());
     }
   }
@@ -51,7 +51,13 @@ std::vector<const Value*> constant_arguments(const Model& model, const Node& cal
 
 }  // namespace
 
-void require_runnable(const Graph& graph) { require_runnable(std::array{&graph}); }
+void require_runnable(const Graph& graph) {
+  require_runnable(graph, Backends(std::vector<Backends::Entry>()));
+}
+
+void require_runnable(const Graph& graph, const Backends& backends) {
+  require_runnable(std::array{&graph}, backends);
+}
 
 void check_inputs(const Graph& graph, std::span<const TensorView> inputs) {
   require(inputs.size() == graph.inputs().size(), "the model takes ", graph.inputs().size(),
@@ -74,10 +80,10 @@ void check_inputs(const Graph& graph, std::span<const TensorView> inputs) {
 }
 
 Program::Program(const Model& model, Backends backends, ProgramOptions options)
-    : model_(model), backends_(std::move(backends)), options_(options) {
-  require(options.threads >= 1, "at least one thread is needed");
+    : model_(model), backends_(std::move(backends)), options_(std::move(options)) {
+  require(options_.threads >= 1, "at least one thread is needed");
   verify_calls(model);
-  entry(options.entry);
+  entry(options_.entry);
 }
 
 Program::~Program() = default;
@@ -87,7 +93,7 @@ Program::Start Program::entry(int graph) const {
   const std::lock_guard lock(mutex_);
   std::unique_ptr<StagedRoutine>& routine = routines_[{nullptr, graph}];
   if (!routine) {
-    require_runnable(reachable_graphs(model_, graph));
+    require_runnable(reachable_graphs(model_, graph), backends_);
     routine = std::make_unique<StagedRoutine>(model_.graphs[graph], purpose());
   }
   return {*routine, routine->first_stage()};

@@ -13,9 +13,19 @@
 
 namespace oned {
 
+class Placer;
 class Plan;
 class Stage;
 class StagedRoutine;
+
+enum class ExecutorKind {
+  /// The tasks one after another, in the model's order.
+  kLinear,
+  /// One at a time, whichever is ready.
+  kDataflow,
+  /// All that are ready, side by side.
+  kParallel,
+};
 
 struct ProgramOptions {
   int threads = 1;
@@ -23,6 +33,11 @@ struct ProgramOptions {
   bool observable = false;
   /// The subgraph that sessions run until they select another.
   int entry = 0;
+  ExecutorKind executor = ExecutorKind::kLinear;
+  /// Gives every operator a task of its own, as when measuring them.
+  bool unfused = false;
+  /// Chooses the operators' backends. Without one, each goes to the first that claims it.
+  std::shared_ptr<const Placer> placer;
 };
 
 /// A model that is ready to run on some backends. Sessions on any thread may share it, and with it
@@ -37,6 +52,7 @@ class Program {
   const Model& model() const { return model_; }
   const Graph& graph() const { return model_.graphs[options_.entry]; }
   const ProgramOptions& options() const { return options_; }
+  const Backends& backends() const { return backends_; }
 
   /// The plan of the entry's first segment, which for a static model is the only one. Fails if the
   /// inputs' number, types or shapes are wrong.
@@ -69,6 +85,8 @@ class Program {
 
 /// Fails unless every operator has a reference kernel for its types, and lists those without.
 void require_runnable(const Graph& graph);
+/// The same, but the backends may supply the others.
+void require_runnable(const Graph& graph, const Backends& backends);
 
 /// Fails if the inputs' number, types or shapes are wrong. Allocates nothing otherwise.
 void check_inputs(const Graph& graph, std::span<const TensorView> inputs);

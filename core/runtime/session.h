@@ -47,12 +47,15 @@ class Session {
   /// Each task's median time over `runs` runs. The state stays as it was.
   std::vector<TaskTime> time_tasks(std::span<const TensorView> inputs, int runs);
 
- private:
+  /// A run that `watcher` drives.
   std::span<const TensorView> run_watched(std::span<const TensorView> inputs,
                                           const Watcher& watcher);
+  /// For measurements: runs on these inputs, which leave the state as it was.
+  WatchedRun trial(std::span<const TensorView> inputs);
+
+ private:
   void bind_inputs(std::span<const TensorView> inputs);
   void set_outputs(std::span<const Binding> results);
-  WatchedRun trial(std::span<const TensorView> inputs);
 
   std::shared_ptr<const Program> program_;
   ThreadPool pool_;

@@ -6,6 +6,7 @@
 
 namespace oned {
 
+class Node;
 struct Watcher;
 
 /// What one task took in a run, over all the times that it ran. A task is an operator, or several
@@ -18,6 +19,12 @@ struct TaskTime {
   std::string backend;
   std::string kernel;
   double ms = 0;
+  /// Why it runs on that backend, if a placer chose or an operator fell back.
+  std::string reason;
+  /// The scheduler's estimate, or 0.
+  double predicted_ms = 0;
+  /// The model's operators that it runs. None for a copy.
+  std::vector<const Node*> nodes;
 };
 
 /// Runs a model once, always on the same inputs and state.

@@ -4,14 +4,20 @@ namespace oned {
 
 std::shared_ptr<const Buffer> WeightCache::get(const Bytes& source, const std::string& layout,
                                                const std::function<Buffer()>& pack) {
+  return get_as<Buffer>(source, layout, [&] { return std::make_shared<Buffer>(pack()); });
+}
+
+std::shared_ptr<void> WeightCache::get_any(const Bytes& source, const std::string& layout,
+                                           const std::function<std::shared_ptr<void>()>& pack) {
   const auto key = std::pair(source.data(), layout);
   if (const auto found = packed_.find(key); found != packed_.end()) {
     if (auto packed = found->second.lock()) return packed;
   }
   std::erase_if(packed_, [](const auto& entry) { return entry.second.expired(); });
   // Holding the source keeps its address from naming other weights.
-  const auto owner = std::make_shared<const std::pair<Bytes, Buffer>>(source, pack());
-  std::shared_ptr<const Buffer> packed(owner, &owner->second);
+  const auto owner =
+      std::make_shared<const std::pair<Bytes, std::shared_ptr<void>>>(source, pack());
+  std::shared_ptr<void> packed(owner, owner->second.get());
   packed_[key] = packed;
   return packed;
 }

@@ -16,9 +16,18 @@ class WeightCache {
   /// What `pack` makes of `source`. `layout` names everything else that the result depends on.
   std::shared_ptr<const Buffer> get(const Bytes& source, const std::string& layout,
                                     const std::function<Buffer()>& pack);
+  /// The same for another type, such as a device's buffer. `layout` must tell the types apart.
+  template <class Packed>
+  std::shared_ptr<Packed> get_as(const Bytes& source, const std::string& layout,
+                                 const std::function<std::shared_ptr<Packed>()>& pack) {
+    return std::static_pointer_cast<Packed>(get_any(source, layout, pack));
+  }
 
  private:
-  std::map<std::pair<const std::byte*, std::string>, std::weak_ptr<const Buffer>> packed_;
+  std::shared_ptr<void> get_any(const Bytes& source, const std::string& layout,
+                                const std::function<std::shared_ptr<void>()>& pack);
+
+  std::map<std::pair<const std::byte*, std::string>, std::weak_ptr<void>> packed_;
 };
 
 }  // namespace oned
