@@ -53,6 +53,8 @@ class Kernel {
   virtual size_t scratch_bytes() const { return 0; }
   /// `scratch` starts on a cache line and holds anything.
   virtual void run(const Operands& operands, int64_t tile, std::byte* scratch) const = 0;
+  /// Tells a variant that tuning found it the fastest, for a backend that remembers.
+  virtual void won() const {}
 };
 
 /// Kernels that give the same results. The first is the best guess; tuning times them all.

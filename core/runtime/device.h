@@ -1,7 +1,8 @@
 #pragma once
 
-// For backends with memory of their own. The plan keeps tensors there from task to task, in one
-// arena per session, and adds the copies to and from the host as tasks.
+// For backends with memory of their own. The plan keeps tensors there from task to task, and adds
+// the copies to and from the host as tasks. A tensor starts its buffer, which may be larger, since
+// tensors that never live at once share one.
 
 #include <memory>
 #include <span>
@@ -16,13 +17,6 @@ class DeviceBuffer {
   virtual ~DeviceBuffer() = default;
 };
 
-struct DeviceTensor {
-  /// Null for an omitted input.
-  DeviceBuffer* buffer = nullptr;
-  /// In bytes, and a multiple of the device's alignment.
-  int64_t offset = 0;
-};
-
 /// A session's work on a device, done in the order in which it was enqueued. Calls come from one
 /// thread at a time, though not always the same. They throw Error, and should not allocate.
 class DeviceQueue {
@@ -31,9 +25,9 @@ class DeviceQueue {
 
   /// Enqueues a copy, with any change to the device's layout or precision. The tensor has elements,
   /// and `from` may be overwritten as soon as the call returns.
-  virtual void upload(const TensorView& from, DeviceTensor to) = 0;
+  virtual void upload(const TensorView& from, DeviceBuffer& to) = 0;
   /// The reverse. It waits until `to` is written.
-  virtual void download(DeviceTensor from, const MutableTensorView& to) = 0;
+  virtual void download(DeviceBuffer& from, const MutableTensorView& to) = 0;
   /// Waits for all that was enqueued.
   virtual void finish() = 0;
 };
@@ -47,8 +41,6 @@ class Device {
   virtual std::unique_ptr<DeviceBuffer> allocate(int64_t bytes) const = 0;
   virtual std::unique_ptr<DeviceQueue> open_queue() const = 0;
 
-  /// Of each tensor's offset: a power of two.
-  virtual int64_t alignment() const { return Buffer::kAlignment; }
   /// What a tensor takes there, which padding or half precision may change.
   virtual int64_t bytes_for(const TensorType& type) const { return type.bytes(); }
   /// Whether a reshape leaves the device's bytes as they are. If not, the backend must claim it.
@@ -60,11 +52,12 @@ class Device {
 struct DeviceOperands {
   /// One that the backend's device opened.
   DeviceQueue& queue;
-  /// One for each of the claim's inputs. Constants among them were uploaded while planning.
-  std::span<const DeviceTensor> inputs;
-  std::span<const DeviceTensor> outputs;
-  /// The kernel's scratch_bytes(), on the device.
-  DeviceTensor scratch;
+  /// One for each of the claim's inputs, or null if it is omitted. Constants among them were
+  /// uploaded while planning.
+  std::span<DeviceBuffer* const> inputs;
+  std::span<DeviceBuffer* const> outputs;
+  /// Of the kernel's scratch_bytes(). It may be null if that is 0.
+  DeviceBuffer* scratch;
 };
 
 /// What a backend with a device prepares. Sessions share it, so two threads may enqueue it at once,

@@ -64,6 +64,7 @@ void tune_variants(const WatchedRun& run) {
       const std::vector<Samples>& times = samples[&tasks[index]];
       if (times.size() < 2 || times.size() != tasks[index].variants.size()) continue;
       executor.choose_variant(index, std::ranges::min_element(times, {}, median) - times.begin());
+      executor.kernel(index)->won();
     }
     executor.run(0, tasks.size());
   }});
