@@ -10,4 +10,4 @@ oned_library(oned_cpu_kernels SOURCES ${kernels})
 target_compile_options(oned_cpu_kernels PRIVATE -fno-math-errno -Wno-psabi $<$<CONFIG:Release>:-O3>)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-oned_library(oned_cpu_backend SOURCES ${sources} USES oned_cpu_kernels oned_runtime)
+oned_library(oned_cpu_backend SOURCES ${sources} USES oned_backend_common oned_cpu_kernels)

@@ -2,29 +2,13 @@
 
 #include <optional>
 
+#include "backends/common/claim_request.h"
 #include "backends/cpu/kernels/table.h"
-#include "core/ops/fused_activation.h"
-#include "core/runtime/backend.h"
 
 namespace oned::cpu {
 
-struct Request {
-  const Node& node;
-  Fusion fusion;
+struct Request : ClaimRequest {
   const KernelTable& table;
-  /// Of an operator after the node, which the kernel is to apply as well.
-  Activation trailing = Activation::kNone;
-
-  /// The operator that writes `value`, if nothing else reads that and the two may be fused.
-  const Node* fusable_producer(const Value& value) const {
-    return fusion == Fusion::kAllowed && value.has_one_use() ? value.producer() : nullptr;
-  }
-  /// The one clamp that does the node's own activation and the trailing one, if there is such.
-  std::optional<Activation> clamp_with(Activation own) const {
-    if (!is_clamp(own) || (own != Activation::kNone && trailing != Activation::kNone))
-      return std::nullopt;
-    return own == Activation::kNone ? trailing : own;
-  }
 };
 
 /// Claims a node of its family, if it has a kernel for its attributes. cpu_backend.cpp lists each

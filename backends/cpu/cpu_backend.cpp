@@ -90,7 +90,8 @@ std::optional<Claim> claim_with_producer(const cpu::Request& request) {
   if (!activation || node.output()->dtype() != DType::kFloat32) return std::nullopt;
   const Node* producer = request.fusable_producer(*node.input(0));
   if (producer == nullptr) return std::nullopt;
-  std::optional<Claim> claim = first_claim({*producer, request.fusion, request.table, *activation});
+  std::optional<Claim> claim =
+      first_claim({{*producer, request.fusion, *activation}, request.table});
   if (claim) claim->nodes.push_back(&node);
   return claim;
 }
@@ -108,7 +109,7 @@ class CpuBackend : public Backend {
   }
 
   std::optional<Claim> claim(const Node& node, Fusion fusion) const override {
-    const cpu::Request request{node, fusion, table_};
+    const cpu::Request request{{node, fusion}, table_};
     std::optional<Claim> fused = claim_with_producer(request);
     return fused ? fused : first_claim(request);
   }

@@ -1,6 +1,7 @@
+#include "backends/common/layer.h"
+#include "backends/cpu/claims.h"
 #include "backends/cpu/elements.h"
 #include "backends/cpu/hybrid.h"
-#include "backends/cpu/layer.h"
 #include "backends/cpu/tiling.h"
 
 namespace oned::cpu {

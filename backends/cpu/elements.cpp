@@ -2,17 +2,6 @@
 
 namespace oned::cpu {
 
-bool is_quantized_byte(const TensorType& type) {
-  if (type.dtype != DType::kInt8 && type.dtype != DType::kUInt8) return false;
-  const std::vector<int64_t>& zeros = type.quantization.zero_point;
-  const auto [min, max] = integer_range(type.dtype);
-  return zeros.size() == 1 && min <= zeros[0] && zeros[0] <= max;
-}
-
-bool is_float_or_byte(const TensorType& type) {
-  return type.dtype == DType::kFloat32 || is_quantized_byte(type);
-}
-
 const ElementKernels& kernels_for(const KernelTable& table, const TensorType& type) {
   return type.dtype == DType::kFloat32 ? table.floats : table.bytes;
 }
@@ -26,10 +15,6 @@ Decoding decoding_of(const TensorType& type) {
   return {flip, static_cast<float>(affine_of(type).zero_point + flip)};
 }
 
-Affine affine_of(const TensorType& type) {
-  return type.is_quantized() ? type.quantization.affine() : Affine{};
-}
-
 Clamp clamp_of(Activation activation, const TensorType& output) {
   if (output.dtype == DType::kFloat32) {
     const FloatRange range = clamp_range(activation);
@@ -38,8 +23,6 @@ Clamp clamp_of(Activation activation, const TensorType& output) {
   const IntegerRange range = clamp_range(activation, output);
   return {static_cast<float>(range.min), static_cast<float>(range.max)};
 }
-
-float finite_scale(double scale) { return static_cast<float>(std::min(scale, 0x1p60)); }
 
 ConvertArgs conversion(const TensorType& from, const TensorType& to, Activation activation) {
   const double scale = double{affine_of(from).scale} / affine_of(to).scale;

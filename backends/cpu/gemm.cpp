@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "backends/cpu/band.h"
+#include "backends/cpu/claims.h"
 #include "backends/cpu/elements.h"
 #include "core/ops/arithmetic.h"
 
@@ -155,7 +156,7 @@ std::optional<Claim> claim_residual(const Request& request) {
   for (const int side : {1, 0}) {
     const Node* producer = request.fusable_producer(*node.input(side));
     std::optional<Layer> layer =
-        producer ? as_gemm({*producer, request.fusion, request.table}) : std::nullopt;
+        producer ? as_gemm({{*producer, request.fusion}, request.table}) : std::nullopt;
     if (!layer || layer->activation != Activation::kNone || layer->scattering ||
         is_depthwise(*layer))
       continue;

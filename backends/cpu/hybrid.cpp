@@ -1,6 +1,7 @@
 #include "backends/cpu/hybrid.h"
 
 #include "backends/cpu/band.h"
+#include "backends/cpu/claims.h"
 #include "backends/cpu/elements.h"
 
 namespace oned::cpu {

@@ -1,3 +1,4 @@
+#include "backends/cpu/claims.h"
 #include "backends/cpu/elements.h"
 #include "backends/cpu/packed_layer.h"
 #include "core/ops/fixed_point.h"

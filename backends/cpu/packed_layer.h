@@ -3,7 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "backends/cpu/layer.h"
+#include "backends/common/layer.h"
+#include "backends/cpu/kernels/table.h"
 #include "backends/cpu/tiling.h"
 
 namespace oned::cpu {

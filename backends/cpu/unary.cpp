@@ -1,13 +1,8 @@
 #include "core/ops/unary.h"
 
-#include <array>
-#include <numeric>
-
 #include "backends/cpu/claims.h"
 #include "backends/cpu/elements.h"
 #include "backends/cpu/tiling.h"
-#include "core/ir/builder.h"
-#include "core/ir/evaluation.h"
 #include "core/ops/activation.h"
 
 namespace oned::cpu {
@@ -28,20 +23,6 @@ UnaryArgs function_of(const Node& node) {
       std::ranges::find_if(kPlain, [&](auto entry) { return entry.first == &node.op.def(); });
   assert(found != std::end(kPlain));
   return {found->second};
-}
-
-/// What the reference kernel makes of each byte.
-std::array<uint8_t, 256> tabulate(const Node& node) {
-  std::array<uint8_t, 256> table;
-  std::iota(table.begin(), table.end(), 0);
-  TensorType from = node.input(0)->type, to = node.output()->type;
-  from.shape = to.shape = {std::ssize(table)};
-  Graph graph;
-  Builder builder(graph);
-  const Tensor results =
-      fold(*builder.add_node(node.op, {builder.constant({from, Bytes::of(table)})}, {to}))[0];
-  std::ranges::copy(results.data.as<uint8_t>(), table.begin());
-  return table;
 }
 
 }  // namespace

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "backends/cpu/claims.h"
+#include "backends/common/claim_request.h"
 #include "core/ops/hybrid.h"
 #include "core/ops/window.h"
 
-namespace oned::cpu {
+namespace oned {
 
 /// What a layer multiplies. Hybrid layers quantize their float activations as they run.
 enum class Numbers { kFloats, kBytes, kHybrid };
@@ -66,9 +66,9 @@ std::optional<Layer> matrix_layer(const Value* input, const Value* weights, cons
                                   const Value* output);
 
 /// The same for the request's node, which must be a convolution or a matrix product.
-std::optional<Layer> as_layer(const Request& request);
+std::optional<Layer> as_layer(const ClaimRequest& request);
 
 /// Whether each output channel reads one input channel of its own.
 bool is_depthwise(const Layer& layer);
 
-}  // namespace oned::cpu
+}  // namespace oned

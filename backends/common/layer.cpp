@@ -1,8 +1,8 @@
-#include "backends/cpu/layer.h"
+#include "backends/common/layer.h"
 
 #include <algorithm>
 
-#include "backends/cpu/elements.h"
+#include "backends/common/operands.h"
 #include "core/ops/batch_matmul.h"
 #include "core/ops/convolution.h"
 #include "core/ops/fully_connected.h"
@@ -10,11 +10,11 @@
 #include "core/ops/movement.h"
 #include "core/ops/transposed_convolution.h"
 
-namespace oned::cpu {
+namespace oned {
 namespace {
 
 /// Takes in a PAD of the height and the width.
-void absorb_padding(Layer& layer, const Request& request) {
+void absorb_padding(Layer& layer, const ClaimRequest& request) {
   const Node* pad = request.fusable_producer(*layer.input);
   if (pad == nullptr || !pad->as<Pad>() || !pad->input(1)->is_constant()) return;
   const Value& source = *pad->input(0);
@@ -51,7 +51,7 @@ void set_matrix(Layer& layer, int64_t depth, bool asymmetric_inputs) {
   layer.row_scheme = asymmetric_inputs ? RowScheme::kAsymmetric : RowScheme::kSymmetric;
 }
 
-std::optional<Layer> convolution_layer(const Request& request, const Convolution& op) {
+std::optional<Layer> convolution_layer(const ClaimRequest& request, const Convolution& op) {
   const Node& node = request.node;
   std::optional<Layer> layer = layer_of(node.input(0), node.input(1), node.input(2), node.output());
   if (!layer) return layer;
@@ -135,7 +135,7 @@ std::optional<Layer> matmul_layer(const Node& node, const BatchMatMul& op) {
   return layer;
 }
 
-std::optional<Layer> any_layer(const Request& request) {
+std::optional<Layer> any_layer(const ClaimRequest& request) {
   const Node& node = request.node;
   if (const auto* op = node.as<Conv2D>()) return convolution_layer(request, *op);
   if (const auto* op = node.as<DepthwiseConv2D>()) return convolution_layer(request, *op);
@@ -156,7 +156,7 @@ std::optional<Layer> matrix_layer(const Value* input, const Value* weights, cons
   return layer;
 }
 
-std::optional<Layer> as_layer(const Request& request) {
+std::optional<Layer> as_layer(const ClaimRequest& request) {
   std::optional<Layer> layer = any_layer(request);
   const std::optional<Activation> clamp =
       layer ? request.clamp_with(layer->activation) : std::nullopt;
@@ -213,4 +213,4 @@ std::string Layer::weights_key() const {
                 join(q.zero_point), ';', is_float() ? Bytes::of(q.scale).text() : "");
 }
 
-}  // namespace oned::cpu
+}  // namespace oned
