@@ -170,9 +170,8 @@ std::string Arguments::one(std::string_view name) const {
 Options Arguments::settings(const Command& command) const {
   Options given;
   for (const Option& option : command.options) {
-    if (has(option.name) && !option.is_input() && !option.is_output() && !option.repeats()) {
-      given.set(std::string(option.name), one(option.name));
-    }
+    if (!has(option.name) || option.is_input() || (option.is_output() && option.required)) continue;
+    given.set(std::string(option.name), option.is_output() ? "true" : join(all(option.name), "\n"));
   }
   return complete_options(command, std::move(given));
 }

@@ -25,7 +25,8 @@ class Arguments {
   /// Empty if not given.
   std::string one(std::string_view name) const;
 
-  /// The options of `command` that are not paths and do not repeat, with their defaults.
+  /// The options of `command` that are not paths, with their defaults. An option that repeats has
+  /// a line for each value, and an optional output that is asked for counts as a switch.
   Options settings(const Command& command) const;
 
  private:

@@ -45,7 +45,7 @@ void check_value(const Option& option, const std::string& value) {
 Options complete_options(const Command& command, Options options) {
   for (const auto& [name, value] : options.all()) {
     const Option* option = command.find_option(name);
-    if (option == nullptr || option->is_input() || option->is_output()) {
+    if (option == nullptr || option->is_input() || (option->is_output() && option->required)) {
       fail_as(ErrorKind::kUsage, "`", command.typed, "` has no setting '", name, "'");
     }
     check_value(*option, value);
