@@ -19,6 +19,6 @@ int main(int argc, char** argv) {
     reporter.detail(concat("the step took ", taken, " ms, and at most ", usage.ru_maxrss >> 10,
                            " MiB of memory"));
   }};
-  for (const Backends::Entry& entry : backends.entries()) engine.backends.push_back(entry.name);
+  for (const Backends::Entry& entry : backends.all()) engine.backends.push_back(entry.name);
   return run_program({argv + 1, argv + argc}, engine);
 }

@@ -9,7 +9,7 @@
 #include "core/pipeline/report.h"
 #include "core/pipeline/run_options.h"
 #include "core/rewrite/driver.h"
-#include "core/runtime/task.h"
+#include "core/runtime/task_selector.h"
 
 namespace oned {
 namespace {
@@ -31,7 +31,8 @@ bool falls_back(const Node& node, const Backends& backends) {
     return false;
   }
   if (are_static(node.inputs()))
-    return !is_small(node) && task_for(node, backends, Fusion::kAllowed).backend != name;
+    return !is_small(node) &&
+           TaskSelector(backends, Fusion::kAllowed).task_for(node).backend != name;
   const DType type = node.input(def.typed_input)->dtype();
   return !kIndexTypes.contains(type) &&
          !backend->types_for(def).contains(type);  // Not for counters.
@@ -64,6 +65,11 @@ class Checker {
   void check(const Graph& graph) {
     for (const Node& node : graph.nodes()) {
       const std::string why = infer_outputs(node).unsupported;
+      if (const Backends::Entry* supplier = why.empty() ? nullptr : backends_.supplier_of(node)) {
+        custom[concat(node.op.name(), ": the backend ", supplier->name, " supplies it")]
+            .emplace_back(node.name());
+        continue;
+      }
       if (!why.empty()) blocks[concat(node.op.name(), ": ", why)].emplace_back(node.name());
       if (node.op.def().custom == Custom::kNo) continue;
       const bool is_ours = std::ranges::count(extension_operators(), &node.op.def()) > 0;

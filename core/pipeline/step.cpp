@@ -15,6 +15,8 @@
 #include "core/pipeline/profile_step.h"
 #include "core/pipeline/quantize_step.h"
 #include "core/pipeline/resize_step.h"
+#include "core/runtime/backend.h"
+#include "core/runtime/backends.h"
 
 namespace oned {
 namespace {
@@ -55,7 +57,7 @@ void run_step(const Step& step, const Backends& backends, Reporter& reporter) {
   if (runner == std::end(kRunners)) {
     fail_as(ErrorKind::kUsage, "there is no step '", step.command, "'");
   }
-  runner->run(step, backends, reporter);
+  runner->run(step, backends.configured({.cache_folder = step.cache_folder}), reporter);
 }
 
 }  // namespace oned

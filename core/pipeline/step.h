@@ -11,6 +11,7 @@
 namespace oned {
 
 class Backends;
+class StepHost;
 
 /// A file or folder that the user named.
 struct InputFile {
@@ -36,6 +37,12 @@ struct Step {
   std::filesystem::path outputs;
   /// How many threads the step may use unless its options say otherwise.
   int threads = 1;
+  /// The runtime's settings in the client's environment, such as EXECUTOR.
+  std::map<std::string, std::string> environment;
+  /// See BackendOptions.
+  std::filesystem::path cache_folder;
+  /// Null if no daemon runs the step. It is then alone, and no times are on record.
+  StepHost* host = nullptr;
 };
 
 /// Throws Error.

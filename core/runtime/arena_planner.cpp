@@ -12,7 +12,8 @@ namespace {
 int64_t aligned(int64_t bytes) { return round_up(bytes, Buffer::kAlignment); }
 
 /// Gives each block in turn the lowest offset that is free during its life.
-ArenaLayout first_fit(std::span<const Lifetime> lifetimes, std::span<const size_t> order) {
+ArenaLayout first_fit(std::span<const Lifetime> lifetimes, std::span<const size_t> order,
+                      const MayLinger& may_linger) {
   ArenaLayout layout{std::vector<int64_t>(lifetimes.size())};
   std::vector<size_t> by_offset;
   for (const size_t index : order) {
@@ -20,7 +21,8 @@ ArenaLayout first_fit(std::span<const Lifetime> lifetimes, std::span<const size_
     int64_t offset = 0;
     for (const size_t placed : by_offset) {
       const Lifetime& other = lifetimes[placed];
-      if (other.last < block.first || block.last < other.first) continue;
+      if (other.last < block.first && !(may_linger && may_linger(placed, index))) continue;
+      if (block.last < other.first && !(may_linger && may_linger(index, placed))) continue;
       if (offset + block.bytes <= layout.offsets[placed]) break;
       offset = std::max(offset, layout.offsets[placed] + aligned(other.bytes));
     }
@@ -45,11 +47,12 @@ int64_t peak_bytes(std::span<const Lifetime> lifetimes) {
   return peak;
 }
 
-ArenaLayout plan_arena(std::span<const Lifetime> lifetimes) {
+ArenaLayout plan_arena(std::span<const Lifetime> lifetimes, const MayLinger& may_linger) {
   std::vector<size_t> order(lifetimes.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](size_t i) { return std::pair(-lifetimes[i].bytes, i); });
-  ArenaLayout layout = first_fit(lifetimes, order), best = layout;
+  ArenaLayout layout = first_fit(lifetimes, order, may_linger), best = layout;
+  if (may_linger) return best;  // The peak is then no bound that one could hope to reach.
 
   // Largest first usually reaches the peak. Where it does not, the block that sticks out was
   // placed too late, so it goes first in the next attempt. Each attempt is quadratic.
@@ -60,7 +63,7 @@ ArenaLayout plan_arena(std::span<const Lifetime> lifetimes) {
     const auto top = std::ranges::max_element(
         order, {}, [&](size_t i) { return layout.offsets[i] + lifetimes[i].bytes; });
     std::rotate(order.begin(), top, top + 1);
-    layout = first_fit(lifetimes, order);
+    layout = first_fit(lifetimes, order, {});
     if (layout.bytes < best.bytes) best = layout;
   }
   return best;

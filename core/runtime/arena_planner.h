@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -19,8 +20,12 @@ struct ArenaLayout {
   int64_t bytes = 0;
 };
 
-/// Places blocks so that those which live at the same time do not overlap.
-ArenaLayout plan_arena(std::span<const Lifetime> lifetimes);
+/// Whether a block may still be in use when one whose steps all come later begins.
+using MayLinger = std::function<bool(size_t earlier, size_t later)>;
+
+/// Places blocks so that those which live at the same time do not overlap. `may_linger` is for
+/// steps that need not run in their order.
+ArenaLayout plan_arena(std::span<const Lifetime> lifetimes, const MayLinger& may_linger = {});
 
 /// The most bytes that live at one step, which no layout can beat.
 int64_t peak_bytes(std::span<const Lifetime> lifetimes);

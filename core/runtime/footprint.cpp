@@ -17,11 +17,11 @@ std::optional<Footprint> static_footprint(const Graph& graph, const Backends& ba
     if (!input.value->shape().is_static()) return std::nullopt;
     bindings[input.slot].dims = input.value->shape().dims();
   }
-  Segment segment = cut_segment(stage, bindings);
+  Segment segment = cut_segment(stage, bindings, backends);
   if (segment.call != nullptr || std::ranges::count(segment.done, false) > 0) return std::nullopt;
 
   WeightCache unused;
-  const Plan plan(stage, std::move(segment), nullptr, backends, Purpose::kSizing, {1, unused});
+  const Plan plan(stage, std::move(segment), nullptr, backends, {Purpose::kSizing}, {1, unused});
   return Footprint{plan.memory().arena_bytes, plan.memory().live_bytes};
 }
 

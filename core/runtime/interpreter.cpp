@@ -6,6 +6,7 @@
 #include "core/ops/control_flow.h"
 #include "core/ops/resources.h"
 #include "core/ops/strided_offset.h"
+#include "core/runtime/dataflow_executor.h"
 #include "core/runtime/linear_executor.h"
 
 namespace oned {
@@ -13,7 +14,7 @@ namespace {
 
 /// What a session keeps for a stage.
 struct Station {
-  PlanCache<std::unique_ptr<LinearExecutor>> executors;
+  PlanCache<std::unique_ptr<Executor>> executors;
   Buffer results;
 };
 
@@ -153,15 +154,13 @@ const Plan& Interpreter::run_segment(Frame& frame, Stage& reached) {
     while (std::ssize(frame.stations) <= stage.number()) frame.stations.emplace_back();
     Station& station = frame.stations[stage.number()];
     stage.make_key(frame.bindings, key_);
-    std::unique_ptr<LinearExecutor>* found = station.executors.find(key_);
+    std::unique_ptr<Executor>* found = station.executors.find(key_);
     if (found == nullptr) {
       const auto plan = program_.plan_for(frame.routine, stage, key_, frame.bindings);
       if (!plan) continue;
-      found =
-          &station.executors.insert(key_, std::make_unique<LinearExecutor>(plan, pool_, workspace_),
-                                    plan->graph().nodes().size());
+      found = &station.executors.insert(key_, make_executor(plan), plan->graph().nodes().size());
     }
-    LinearExecutor& executor = **found;
+    Executor& executor = **found;
     executor.bind(frame.bindings, station.results);
     if (watcher_->run_segment) {
       watcher_->run_segment(executor);
@@ -170,6 +169,17 @@ const Plan& Interpreter::run_segment(Frame& frame, Stage& reached) {
     }
     return executor.plan();
   }
+}
+
+std::unique_ptr<Executor> Interpreter::make_executor(std::shared_ptr<const Plan> plan) const {
+  using enum DataflowExecutor::Overlap;
+  const ExecutorKind kind = program_.options().executor;
+  if (kind == ExecutorKind::kLinear) {
+    return std::make_unique<LinearExecutor>(std::move(plan), pool_, workspace_);
+  }
+  return std::make_unique<DataflowExecutor>(
+      std::move(plan), pool_, workspace_,
+      kind == ExecutorKind::kParallel ? kSideBySide : kOneAtATime);
 }
 
 void Interpreter::run_call(Frame& frame, const Node& node) {

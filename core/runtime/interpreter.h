@@ -11,12 +11,12 @@
 
 namespace oned {
 
-class LinearExecutor;
+class Executor;
 
 /// Lets profilers and observers into a run. Either function may be empty.
 struct Watcher {
   /// Must run all the executor's tasks.
-  std::function<void(LinearExecutor&)> run_segment;
+  std::function<void(Executor&)> run_segment;
   /// Sees the model's values that no segment computes: inputs, constants that the routine folded,
   /// and the results of calls.
   std::function<void(const Value&, const TensorView&)> see;
@@ -42,6 +42,7 @@ class Interpreter {
   void run(Frame& frame);
   void bind_variables(Frame& frame);
   const Plan& run_segment(Frame& frame, Stage& stage);
+  std::unique_ptr<Executor> make_executor(std::shared_ptr<const Plan> plan) const;
   void run_call(Frame& frame, const Node& node);
   Frame& invoke(Call& call, int which, const Frame& caller, std::span<const int> arguments);
   void run_branch(Frame& frame, Call& call);

@@ -14,20 +14,22 @@ using Nodes = std::unordered_set<const Node*>;
 class Blocks {
  public:
   /// `shared` has the concatenations and splits whose parts should lie within their whole.
-  Blocks(const Graph& graph, std::span<const Task> tasks, const Nodes& shared)
-      : end_(static_cast<int>(tasks.size())) {
+  Blocks(const Graph& graph, std::span<const Task> tasks, const TaskOrder& order,
+         const Nodes& shared)
+      : order_(order), end_(static_cast<int>(tasks.size())) {
     for (int step = 0; step < end_; ++step) {
-      for (const Value* input : tasks[step].claim.inputs) last_read_[input] = step;
+      for (const Value* input : tasks[step].claim.inputs) readers_[input].push_back(step);
     }
-    for (const Value* output : graph.outputs()) last_read_[output] = end_;
+    for (const Value* output : graph.outputs()) readers_[output].push_back(end_);
 
     for (int i = 0; i < std::ssize(graph.inputs()); ++i) {
       if (!graph.inputs()[i]->data) blocks_[open(graph.inputs()[i], -1)].space = kFirstInput + i;
     }
     for (int step = 0; step < end_; ++step) {
-      const Node& node = tasks[step].last_node();
-      if (shared.contains(&node) && share(*contiguous_parts(node), step)) {
-        needless_.insert(&node);
+      if (!tasks[step].writes_host()) continue;
+      const Node* node = tasks[step].is_copy() ? nullptr : &tasks[step].last_node();
+      if (shared.contains(node) && share(*contiguous_parts(*node), step)) {
+        needless_.insert(node);
       } else {
         add_outputs(tasks[step], step);
       }
@@ -58,7 +60,13 @@ class Blocks {
         lifetimes.push_back(block.life);
       }
     }
-    const ArenaLayout layout = plan_arena(lifetimes);
+    const auto may_linger = [&](size_t earlier, size_t later) {
+      return !std::ranges::all_of(blocks_[in_arena[later]].openers, [&](int step) {
+        return is_done_by(blocks_[in_arena[earlier]], step);
+      });
+    };
+    const ArenaLayout layout =
+        plan_arena(lifetimes, order_.is_serial() ? MayLinger() : MayLinger(may_linger));
     plan.arena_bytes = layout.bytes;
     plan.live_bytes = peak_bytes(lifetimes);
     for (size_t i = 0; i < in_arena.size(); ++i) starts[in_arena[i]].offset = layout.offsets[i];
@@ -79,9 +87,20 @@ class Blocks {
     int space = kArena;
     /// Set once it has become a part of another.
     std::optional<Home> within;
+    /// The tasks that first write it, or its parts.
+    std::vector<int> openers;
+    /// All tasks that touch it.
+    std::vector<int> users;
 
     bool is_ours() const { return space == kArena && !within; }
   };
+
+  /// Whether no other task can touch the block once the task `step` has begun.
+  bool is_done_by(const Block& block, int step) const {
+    if (block.life.last > step) return false;
+    const auto is_done = [&](int user) { return user == step || order_.precedes(user, step); };
+    return order_.is_serial() || std::ranges::all_of(block.users, is_done);
+  }
 
   /// None for a constant.
   std::optional<Home> home_of(const Value* value) const {
@@ -103,15 +122,19 @@ class Blocks {
   }
 
   size_t open(const Value* value, int step) {
-    blocks_.push_back({{value->type.bytes(), step, step}});
+    blocks_.push_back(
+        {.life = {value->type.bytes(), step, step}, .openers = {step}, .users = {step}});
     settle(value, {blocks_.size() - 1, 0});
     return blocks_.size() - 1;
   }
 
   void settle(const Value* value, Home home) {
     homes_[value] = home;
-    int& last = blocks_[home.block].life.last;
-    last = std::max(last, last_read_[value]);
+    Block& block = blocks_[home.block];
+    for (const int reader : readers_[value]) {
+      block.life.last = std::max(block.life.last, reader);
+      block.users.push_back(reader);
+    }
   }
 
   bool share(const ContiguousParts& tensors, int step) {
@@ -134,10 +157,13 @@ class Blocks {
       parts.push_back(*block);
     }
     Home home{open(tensors.whole, step), 0};
-    Lifetime& life = blocks_[home.block].life;
+    Block& whole = blocks_[home.block];
+    Lifetime& life = whole.life;
     for (const size_t index : parts) {
       Block& part = blocks_[index];
       part.within = home;
+      whole.openers.insert(whole.openers.end(), part.openers.begin(), part.openers.end());
+      whole.users.insert(whole.users.end(), part.users.begin(), part.users.end());
       home.offset += part.life.bytes;
       life = {life.bytes, std::min(life.first, part.life.first),
               std::max(life.last, part.life.last)};
@@ -159,10 +185,10 @@ class Blocks {
   /// The input whose memory the task's first output takes, or null.
   const Value* host_for(const Task& task, int step) const {
     const std::vector<const Value*>& inputs = task.claim.inputs;
-    if (task.is_alias) return inputs[0];
+    if (task.kind == TaskKind::kAlias) return inputs[0];
     for (const int index : task.claim.overwritable) {
       const std::optional<size_t> block = own_block(inputs[index]);
-      if (!block || blocks_[*block].life.last > step) continue;
+      if (!block || !is_done_by(blocks_[*block], step)) continue;
       if (inputs[index]->type.bytes() != task.outputs()[0]->type.bytes()) continue;
       if (!is_read_otherwise(task, *block)) return inputs[index];
     }
@@ -180,24 +206,25 @@ class Blocks {
     return false;
   }
 
+  const TaskOrder& order_;
   int end_;
-  std::unordered_map<const Value*, int> last_read_;
+  std::unordered_map<const Value*, std::vector<int>> readers_;
   std::unordered_map<const Value*, Home> homes_;
   std::vector<Block> blocks_;
   Nodes needless_;
 };
 
 /// A part that lives long keeps its whole alive, so sharing can cost memory. These do not.
-Nodes worth_sharing(const Graph& graph, std::span<const Task> tasks) {
+Nodes worth_sharing(const Graph& graph, std::span<const Task> tasks, const TaskOrder& order) {
   std::vector<const Node*> candidates;
   for (const Task& task : tasks) {
-    const bool is_plain = task.claim.nodes.size() == 1 && task.claim.prepare;
+    const bool is_plain = task.claim.nodes.size() == 1 && task.claim.prepare && !task.device;
     if (is_plain && contiguous_parts(task.last_node())) candidates.push_back(&task.last_node());
   }
   if (candidates.empty()) return {};
-  const int64_t budget = Blocks(graph, tasks, {}).peak();
+  const int64_t budget = Blocks(graph, tasks, order, {}).peak();
   const auto fits = [&](const Nodes& shared) {
-    return Blocks(graph, tasks, shared).peak() <= budget;
+    return Blocks(graph, tasks, order, shared).peak() <= budget;
   };
   Nodes shared(candidates.begin(), candidates.end());
   if (fits(shared)) return shared;
@@ -214,8 +241,9 @@ Nodes worth_sharing(const Graph& graph, std::span<const Task> tasks) {
 
 }  // namespace
 
-MemoryPlan plan_memory(const Graph& graph, std::span<const Task> tasks, Space outputs) {
-  return Blocks(graph, tasks, worth_sharing(graph, tasks)).place(outputs);
+MemoryPlan plan_memory(const Graph& graph, std::span<const Task> tasks, const TaskOrder& order,
+                       Space outputs) {
+  return Blocks(graph, tasks, order, worth_sharing(graph, tasks, order)).place(outputs);
 }
 
 }  // namespace oned

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "core/runtime/task.h"
+#include "core/runtime/task_order.h"
 
 namespace oned {
 
@@ -34,7 +34,9 @@ struct MemoryPlan {
   int64_t result_bytes = 0;
 };
 
-/// `outputs` is where the graph's outputs go.
-MemoryPlan plan_memory(const Graph& graph, std::span<const Task> tasks, Space outputs);
+/// For the host's values. Two share memory only if `order` keeps all their uses apart. `outputs` is
+/// where the graph's outputs go.
+MemoryPlan plan_memory(const Graph& graph, std::span<const Task> tasks, const TaskOrder& order,
+                       Space outputs);
 
 }  // namespace oned

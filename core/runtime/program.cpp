@@ -59,6 +59,10 @@ void require_runnable(const Graph& graph, const Backends& backends) {
   require_runnable(std::array{&graph}, backends);
 }
 
+void require_runnable(const Model& model, int entry, const Backends& backends) {
+  require_runnable(reachable_graphs(model, entry), backends);
+}
+
 void check_inputs(const Graph& graph, std::span<const TensorView> inputs) {
   require(inputs.size() == graph.inputs().size(), "the model takes ", graph.inputs().size(),
           " inputs, but ", inputs.size(), " were given");
@@ -93,7 +97,7 @@ Program::Start Program::entry(int graph) const {
   const std::lock_guard lock(mutex_);
   std::unique_ptr<StagedRoutine>& routine = routines_[{nullptr, graph}];
   if (!routine) {
-    require_runnable(reachable_graphs(model_, graph), backends_);
+    require_runnable(model_, graph, backends_);
     routine = std::make_unique<StagedRoutine>(model_.graphs[graph], purpose());
   }
   return {*routine, routine->first_stage()};
@@ -117,7 +121,7 @@ std::shared_ptr<const Plan> Program::plan_for(StagedRoutine& routine, Stage& sta
   const std::lock_guard lock(mutex_);
   if (&stage.current() != &stage) return nullptr;
   if (const auto* plan = stage.plans.find(key)) return *plan;
-  Segment segment = cut_segment(stage, bindings);
+  Segment segment = cut_segment(stage, bindings, backends_);
   if (!segment.unmet.empty()) {
     routine.extend(stage, segment.unmet);
     return nullptr;
@@ -126,11 +130,15 @@ std::shared_ptr<const Plan> Program::plan_for(StagedRoutine& routine, Stage& sta
   Stage* next = is_last ? nullptr : &routine.stage_at(segment.done);
   assert(is_last || segment.done != stage.done());
   const size_t operators = segment.graph.nodes().size();
-  return stage.plans.insert(
-      key,
-      std::make_shared<const Plan>(stage, std::move(segment), next, backends_, purpose(),
-                                   Preparation{options_.threads, weights_}),
-      operators);
+  const PlanOptions options = {
+      .purpose = purpose(),
+      .fusion = options_.observable || options_.unfused ? Fusion::kForbidden : Fusion::kAllowed,
+      .allows_reordering = options_.executor != ExecutorKind::kLinear,
+      .placer = options_.placer.get()};
+  auto plan = std::make_shared<const Plan>(stage, std::move(segment), next, backends_, options,
+                                           Preparation{options_.threads, weights_});
+  if (options_.on_plan) options_.on_plan(*plan);
+  return stage.plans.insert(key, std::move(plan), operators);
 }
 
 std::shared_ptr<const Plan> Program::plan_for(std::span<const TensorView> inputs) const {

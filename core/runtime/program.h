@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -38,6 +39,8 @@ struct ProgramOptions {
   bool unfused = false;
   /// Chooses the operators' backends. Without one, each goes to the first that claims it.
   std::shared_ptr<const Placer> placer;
+  /// Sees each new plan, under the program's lock. If it throws, the run fails.
+  std::function<void(const Plan&)> on_plan;
 };
 
 /// A model that is ready to run on some backends. Sessions on any thread may share it, and with it
@@ -87,6 +90,8 @@ class Program {
 void require_runnable(const Graph& graph);
 /// The same, but the backends may supply the others.
 void require_runnable(const Graph& graph, const Backends& backends);
+/// For all that a subgraph reaches.
+void require_runnable(const Model& model, int entry, const Backends& backends);
 
 /// Fails if the inputs' number, types or shapes are wrong. Allocates nothing otherwise.
 void check_inputs(const Graph& graph, std::span<const TensorView> inputs);

@@ -86,7 +86,7 @@ void Routine::prepare(const Graph& source, Purpose purpose) {
     }
   }
   for (Node* node : graph_.node_list()) {
-    if (!called_graphs(*node).empty()) {
+    if (!called_graphs(*node).empty() || node->as<Opaque>()) {
       for (Value* output : node->outputs()) output->type.shape = Shape::unranked();
     }
     reinfer_shapes(*node);

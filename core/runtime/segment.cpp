@@ -7,6 +7,7 @@
 #include "core/ir/verifier.h"
 #include "core/ops/call_graph.h"
 #include "core/ops/resources.h"
+#include "core/runtime/backend.h"
 
 namespace oned {
 namespace {
@@ -20,8 +21,8 @@ bool is_call(const Node& node) {
 /// them, to later stages.
 class Cutter {
  public:
-  Cutter(const Stage& stage, std::span<const Binding> bindings)
-      : stage_(stage), routine_(stage.routine()), bindings_(bindings) {}
+  Cutter(const Stage& stage, std::span<const Binding> bindings, const Backends& backends)
+      : stage_(stage), routine_(stage.routine()), bindings_(bindings), backends_(backends) {}
 
   Segment cut() && {
     for (const Stage::Input& input : stage_.inputs()) add_input(input);
@@ -79,7 +80,10 @@ class Cutter {
     Inferred inferred = with_context(node, [&] {
       return infer_outputs(node.op, inputs, std::move(declared), node.encoding.intermediates);
     });
-    require(inferred.unsupported.empty(), node, ": ", inferred.unsupported);
+    if (!inferred.unsupported.empty()) {
+      add_supplied(node, inputs, std::move(inferred));
+      return true;
+    }
 
     const auto is_static = [](const TensorType& type) { return type.shape.is_static(); };
     if (std::ranges::all_of(inferred.outputs, is_static)) {
@@ -102,6 +106,29 @@ class Cutter {
     Node* twin = segment_.graph.add_node(node.op, inputs, outputs);
     twin->encoding = node.encoding;
     return twin;
+  }
+
+  void add_supplied(const Node& node, std::span<Value* const> inputs, Inferred inferred) {
+    for (size_t i = 0; i < inferred.outputs.size(); ++i) {
+      Shape& shape = inferred.outputs[i].shape;
+      if (!shape.is_static()) shape = routine_.original(*node.output(i)).shape();
+    }
+    Node& twin = *add_node(node, inputs, inferred.outputs);
+    segment_.supplied.insert(&twin);
+    with_context(node, [&] {
+      const Backends::Entry* supplier = backends_.supplier_of(twin);
+      require(supplier != nullptr, inferred.unsupported);
+      const std::vector<Shape> shapes = supplier->backend->output_shapes(twin);
+      require(shapes.empty() || shapes.size() == twin.outputs().size(), supplier->name, " gives ",
+              shapes.size(), " shapes for its ", twin.outputs().size(), " outputs");
+      for (size_t i = 0; i < twin.outputs().size(); ++i) {
+        TensorType& type = twin.output(i)->type;
+        if (!shapes.empty()) type.shape = shapes[i];
+        require(type.shape.is_static(), "neither the file nor ", supplier->name,
+                " tells the shape of its output ", i);
+        verify(type);
+      }
+    });
   }
 
   /// Arithmetic on shapes folds. Large results are left to run, so that no plan has to keep them.
@@ -146,6 +173,7 @@ class Cutter {
   const Stage& stage_;
   const Routine& routine_;
   std::span<const Binding> bindings_;
+  const Backends& backends_;
   Segment segment_;
   std::unordered_map<const Value*, Value*> twins_;
   /// The stage's inputs.
@@ -158,8 +186,9 @@ class Cutter {
 
 }  // namespace
 
-Segment cut_segment(const Stage& stage, std::span<const Binding> bindings) {
-  return Cutter(stage, bindings).cut();
+Segment cut_segment(const Stage& stage, std::span<const Binding> bindings,
+                    const Backends& backends) {
+  return Cutter(stage, bindings, backends).cut();
 }
 
 }  // namespace oned

@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/runtime/backends.h"
 #include "core/runtime/stage.h"
 
 namespace oned {
@@ -16,6 +17,8 @@ struct Segment {
   /// Operators whose output shapes come from a probe, and not from constants that a backend can
   /// see.
   std::unordered_set<const Node*> probed;
+  /// Operators without a reference kernel, which a backend supplies.
+  std::unordered_set<const Node*> supplied;
 
   /// The routine's operator to run afterwards, if any: control flow, or the read of a variable of
   /// unknown shape.
@@ -26,6 +29,7 @@ struct Segment {
   Needs unmet;
 };
 
-Segment cut_segment(const Stage& stage, std::span<const Binding> bindings);
+Segment cut_segment(const Stage& stage, std::span<const Binding> bindings,
+                    const Backends& backends);
 
 }  // namespace oned

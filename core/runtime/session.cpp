@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/runtime/executor.h"
 #include "core/runtime/interpreter.h"
-#include "core/runtime/linear_executor.h"
 
 namespace oned {
 namespace {
@@ -90,7 +90,7 @@ std::span<const TensorView> Session::run(std::span<const TensorView> inputs) {
 std::span<const TensorView> Session::run(std::span<const TensorView> inputs,
                                          const Observer& observer) {
   assert(program_->options().observable);
-  const auto run_segment = [&](LinearExecutor& executor) {
+  const auto run_segment = [&](Executor& executor) {
     const Plan& plan = executor.plan();
     const auto show = [&](const Value& it) { observer(plan.original(it), executor.view(it)); };
     for (const Value& value : plan.graph().values()) {
@@ -100,6 +100,7 @@ std::span<const TensorView> Session::run(std::span<const TensorView> inputs,
     }
     for (size_t task = 0; task < plan.tasks().size(); ++task) {
       executor.run(task, task + 1);
+      if (!plan.tasks()[task].writes_host()) continue;
       for (const Value* output : plan.tasks()[task].outputs()) show(*output);
     }
   };

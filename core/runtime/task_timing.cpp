@@ -4,15 +4,15 @@
 #include <chrono>
 #include <limits>
 
+#include "core/runtime/executor.h"
 #include "core/runtime/interpreter.h"
-#include "core/runtime/linear_executor.h"
 
 namespace oned {
 namespace {
 
 using Samples = std::vector<double>;
 
-double time_ms(LinearExecutor& executor, size_t task) {
+double time_ms(Executor& executor, size_t task) {
   if (executor.kernel(task) == nullptr) return 0;
   const auto start = std::chrono::steady_clock::now();
   executor.run(task, task + 1);
@@ -27,22 +27,94 @@ double median(Samples samples) {
   return *middle;
 }
 
-TaskTime describe(const Task& task, const Kernel* kernel) {
-  std::vector<std::string_view> types;
-  types.reserve(task.claim.nodes.size());
-  for (const Node* node : task.claim.nodes) types.push_back(node->op.name());
-  return {std::string(task.last_node().name()), join(types, "+"), task.backend,
-          kernel != nullptr ? kernel->name() : "none"};
-}
+/// Sums the times of a task over the plans and the iterations of one run.
+class TimeSheet {
+ public:
+  void add(Executor& executor, size_t index, size_t variant, size_t turn) {
+    const Plan& plan = executor.plan();
+    const Task& task = plan.tasks()[index];
+    const auto [place, is_new] = places_.try_emplace(identity(plan, task), rows_.size());
+    if (is_new) rows_.emplace_back();
+    std::vector<Row>& variants = rows_[place->second];
+    if (variants.size() <= variant) variants.resize(variant + 1);
+    Row& row = variants[variant];
+    const Kernel* kernel = executor.kernel(index);
+    if (row.ms.empty() || (kernel != nullptr && row.calls == 0)) {
+      row.time = describe_task(plan, index);
+      row.time.kernel = kernel != nullptr ? kernel->name() : "none";
+    }
+    row.calls += kernel != nullptr;
+    row.ms[turn] += time_ms(executor, index);
+  }
+
+  std::vector<TaskTime> medians() && {
+    std::vector<TaskTime> report;
+    for (std::vector<Row>& variants : rows_) {
+      for (Row& row : variants) {
+        if (row.ms.empty()) continue;
+        Samples samples;
+        for (const auto& [turn, ms] : row.ms) samples.push_back(ms);
+        row.time.ms = median(samples);
+        row.time.calls = divide_up(row.calls, std::ssize(samples));
+        report.push_back(std::move(row.time));
+      }
+    }
+    return report;
+  }
+
+ private:
+  struct Row {
+    TaskTime time;
+    int64_t calls = 0;
+    /// By turn.
+    std::map<size_t, double> ms;
+  };
+  using Identity = std::tuple<const Value*, size_t, TaskKind, std::string>;
+
+  /// A task goes by its output in the model, or if it has none, by its last input.
+  static Identity identity(const Plan& plan, const Task& task) {
+    if (task.is_copy()) return {&plan.original(task.copied()), 1, task.kind, task.backend};
+    const Node& node = task.last_node();
+    const bool has_mark =
+        !node.outputs().empty() || (!node.inputs().empty() && node.inputs().back());
+    if (!has_mark) return {nullptr, 0, TaskKind::kOperators, task.backend};
+    const Value& mark = node.outputs().empty() ? *node.inputs().back() : *node.output();
+    return {&plan.original(mark), node.outputs().size(), TaskKind::kOperators, task.backend};
+  }
+
+  std::map<Identity, size_t> places_;
+  /// By task, then by variant.
+  std::vector<std::vector<Row>> rows_;
+};
 
 }  // namespace
+
+TaskTime describe_task(const Plan& plan, size_t index) {
+  const Task& task = plan.tasks()[index];
+  TaskTime time = {.backend = task.backend, .reason = task.reason};
+  if (task.is_copy()) {
+    time.name = task.copied().name;
+    time.type = task.kind == TaskKind::kUpload ? "UPLOAD" : "DOWNLOAD";
+    time.copied_bytes = task.copied().type.bytes();
+    return time;
+  }
+  time.name = task.last_node().name();
+  if (task.fallback)
+    time.reason = concat("not on ", task.fallback->wanted, ": ", task.fallback->why);
+  for (const Node* node : task.claim.nodes) {
+    time.type += concat(time.type.empty() ? "" : "+", node->op.name());
+    time.keys.push_back(key_of(*node));
+    if (const Node* original = plan.original(*node)) time.nodes.push_back(original);
+  }
+  return time;
+}
 
 void tune_variants(const WatchedRun& run) {
   constexpr size_t kRounds = 7;
   // By task, then by variant. A plan that has dropped out of the cache only leaves stale samples.
   std::map<const Task*, std::vector<Samples>> samples;
   size_t turn = 0, most = 1;
-  const auto try_variants = [&](LinearExecutor& executor) {
+  const auto try_variants = [&](Executor& executor) {
     for (size_t index = 0; index < executor.plan().tasks().size(); ++index) {
       const Task& task = executor.plan().tasks()[index];
       const size_t count = task.variants.size();
@@ -58,7 +130,7 @@ void tune_variants(const WatchedRun& run) {
     run({try_variants});
     if (most < 2) return;
   }
-  run({[&](LinearExecutor& executor) {
+  run({[&](Executor& executor) {
     const std::span<const Task> tasks = executor.plan().tasks();
     for (size_t index = 0; index < tasks.size(); ++index) {
       const std::vector<Samples>& times = samples[&tasks[index]];
@@ -71,30 +143,30 @@ void tune_variants(const WatchedRun& run) {
 }
 
 std::vector<TaskTime> median_task_times(const WatchedRun& run, int runs) {
-  std::vector<TaskTime> report;
-  std::vector<Samples> samples;
-  // A task goes by its output in the model, or if it has none, by its last input.
-  std::map<std::pair<const Value*, size_t>, size_t> rows;
+  TimeSheet sheet;
   for (int turn = 0; turn < runs; ++turn) {
-    run({[&](LinearExecutor& executor) {
-      const Plan& plan = executor.plan();
-      for (size_t index = 0; index < plan.tasks().size(); ++index) {
-        const Task& task = plan.tasks()[index];
-        const Node& node = task.last_node();
-        const Value& mark = node.outputs().empty() ? *node.inputs().back() : *node.output();
-        const auto [row, is_new] =
-            rows.try_emplace({&plan.original(mark), node.outputs().size()}, report.size());
-        if (is_new) samples.emplace_back(runs);
-        if (is_new) report.push_back(describe(task, nullptr));
-        if (turn == 0 && executor.kernel(index) != nullptr) {
-          report[row->second] = describe(task, executor.kernel(index));
-        }
-        samples[row->second][turn] += time_ms(executor, index);
+    run({[&](Executor& executor) {
+      for (size_t index = 0; index < executor.plan().tasks().size(); ++index) {
+        sheet.add(executor, index, 0, turn);
       }
     }});
   }
-  for (size_t row = 0; row < report.size(); ++row) report[row].ms = median(samples[row]);
-  return report;
+  return std::move(sheet).medians();
+}
+
+std::vector<TaskTime> median_variant_times(const WatchedRun& run, int runs) {
+  TimeSheet sheet;
+  for (size_t turn = 0, most = 1; turn < runs * most; ++turn) {
+    run({[&](Executor& executor) {
+      for (size_t index = 0; index < executor.plan().tasks().size(); ++index) {
+        const size_t count = std::max<size_t>(executor.plan().tasks()[index].variants.size(), 1);
+        if (count > 1) executor.choose_variant(index, turn % count);
+        most = std::max(most, count);
+        sheet.add(executor, index, turn % count, turn);
+      }
+    }});
+  }
+  return std::move(sheet).medians();
 }
 
 }  // namespace oned
