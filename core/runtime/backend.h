@@ -122,6 +122,12 @@ class Backend {
   /// The static output shapes of a node that it supplies, whose inputs' shapes are static and whose
   /// outputs have those of the file. None to keep the file's.
   virtual std::vector<Shape> output_shapes(const Node& /*node*/) const { return {}; }
+  /// For a package's member of another type than circle and tflite: a graph, of operators that it
+  /// supplies, that runs it. None if it does not know the type.
+  virtual std::optional<Graph> open_precompiled(std::string_view /*type*/,
+                                                const Bytes& /*file*/) const {
+    return std::nullopt;
+  }
 };
 
 }  // namespace oned
