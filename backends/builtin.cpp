@@ -6,7 +6,8 @@
 namespace oned {
 
 Backends builtin_backends() {
-  return Backends({{"cpu", make_cpu_backend()}, {"reference", make_reference_backend()}});
+  return Backends({{"cpu", make_cpu_backend(), make_exact_cpu_backend()},
+                   {"reference", make_reference_backend()}});
 }
 
 }  // namespace oned

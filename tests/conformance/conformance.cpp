@@ -16,13 +16,15 @@ extern const KernelTable kAvx2StandIn, kAvx512StandIn, kAvx512VnniStandIn;
 }
 namespace {
 
-/// Every instruction set, natively where this CPU has it.
+/// Every instruction set, natively where this CPU has it. `exact` is set where that is another.
 std::vector<Backends::Entry> candidates() {
   std::vector<Backends::Entry> all;
   const std::vector<const cpu::KernelTable*> native = cpu::native_tables();
   all.reserve(native.size());
   for (const cpu::KernelTable* table : native) {
-    all.push_back({concat(table->name, " (native)"), make_cpu_backend(*table)});
+    const cpu::KernelTable& exact = cpu::exact_form(*table);
+    all.push_back({concat(table->name, " (native)"), make_cpu_backend(*table),
+                   &exact != table ? make_cpu_backend(exact) : nullptr});
   }
   for (const auto* table : {&cpu::kAvx2StandIn, &cpu::kAvx512StandIn, &cpu::kAvx512VnniStandIn}) {
     const auto is_same = [&](auto* other) { return std::string_view(other->name) == table->name; };
@@ -58,6 +60,14 @@ std::vector<Tensor> run_variants(const Model& model, const std::vector<Tensor>& 
   return results;
 }
 
+/// Any NaN counts as any other.
+bool have_same_bits(const Tensor& a, const Tensor& b) {
+  if (a.type.dtype != DType::kFloat32) return a.data == b.data;
+  return std::ranges::equal(a.data.as<float>(), b.data.as<float>(), [](float x, float y) {
+    return std::isnan(x) ? std::isnan(y) : x == y && std::signbit(x) == std::signbit(y);
+  });
+}
+
 }  // namespace
 
 TEST(InstructionSets, AllFourAreTested) {
@@ -73,7 +83,7 @@ void Conformance::check(const std::string& text, std::vector<Tensor> inputs) {
 void Conformance::check(const Model& model, std::vector<Tensor> inputs) {
   if (inputs.empty()) inputs = random_inputs(model.main());
   const Tensor expected = run_on_reference(model, inputs)[0];
-  std::optional<Tensor> first_integers;
+  std::optional<Tensor> first_exact;
   for (const Backends::Entry& candidate : candidates()) {
     SCOPED_TRACE(candidate.name);
     std::optional<Tensor> first;
@@ -84,9 +94,11 @@ void Conformance::check(const Model& model, std::vector<Tensor> inputs) {
       }
     }
     ASSERT_TRUE(tensors_match(expected, *first, {.relative = 1e-5, .steps = 1}));
-    if (!is_integer(expected.type.dtype)) continue;
-    if (!first_integers) first_integers = first;
-    ASSERT_TRUE(tensors_match(*first_integers, *first));
+    if (candidate.exact && !is_integer(expected.type.dtype)) {
+      first = run_variants(model, inputs, {candidate.name, candidate.exact}, 2)[0];
+    }
+    if (!first_exact) first_exact = first;
+    ASSERT_TRUE(have_same_bits(*first_exact, *first)) << "differs from the first instruction set";
   }
 }
 

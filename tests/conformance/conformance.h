@@ -40,7 +40,7 @@ class Conformance : public testing::TestWithParam<DType> {
 
   /// Every backend takes all of the model itself, and agrees with `reference`: floats to 1e-5 of
   /// the largest, integers to a step. All their variants and thread counts give the same bits, and
-  /// all instruction sets the same integers.
+  /// all instruction sets the same integers, and in their exact forms the same floats.
   static void check(const std::string& text, std::vector<Tensor> inputs = {});
   static void check(const Model& model, std::vector<Tensor> inputs = {});
   /// The types of the tasks that `cpu` makes of the model, separated by spaces.

@@ -21,26 +21,33 @@ constexpr ElementKernels element_kernels() {
           .to_bytes = convert<Isa, Element, uint8_t>};
 }
 
+/// The kernels whose results depend on whether Isa::fma() rounds once.
+template <class Isa>
+constexpr void set_fusing_kernels(KernelTable& table) {
+  table.gemm_f32 = gemm_kernels<Isa, FloatProduct<Isa>>();
+  table.floats.depthwise = depthwise<Isa, float>;
+  table.softmax = softmax<Isa>;
+  table.log_softmax = log_softmax<Isa>;
+  table.unary = unary<Isa>;
+  table.normalize_columns = normalize_columns<Isa>;
+  table.normalize_rows = normalize_rows<Isa>;
+  table.lstm_cells = lstm_cells<Isa>;
+  table.dot_rows = dot_rows<Isa>;
+}
+
 template <class Isa>
 constexpr KernelTable make_table(const char* name) {
   KernelTable table{.name = name,
                     .lanes = Isa::kLanes,
-                    .gemm_f32 = gemm_kernels<Isa, FloatProduct<Isa>>(),
                     .gemm_i16 = gemm_kernels<Isa, Int16Product<Isa>>(),
                     .widen_bytes = widen_bytes<Isa>,
                     .flip_bytes = flip_bytes<Isa>,
                     .floats = element_kernels<Isa, float>(),
                     .bytes = element_kernels<Isa, uint8_t>(),
-                    .softmax = softmax<Isa>,
-                    .log_softmax = log_softmax<Isa>,
-                    .unary = unary<Isa>,
-                    .normalize_columns = normalize_columns<Isa>,
-                    .normalize_rows = normalize_rows<Isa>,
-                    .lstm_cells = lstm_cells<Isa>,
-                    .dot_rows = dot_rows<Isa>,
                     .range_of = range_of<Isa>,
                     .quantize_hybrid = quantize_hybrid<Isa>,
                     .finish_hybrid = finish_hybrid<Isa>};
+  set_fusing_kernels<Isa>(table);
   if constexpr (requires { &Isa::dot_u8; }) table.gemm_u8 = gemm_kernels<Isa, ByteProduct<Isa>>();
   return table;
 }

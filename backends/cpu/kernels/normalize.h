@@ -23,6 +23,17 @@ void softmax(const float* in, float* out, int64_t count, float beta) {
   });
 }
 
+/// For x >= 0. libm's last bit depends on the CPU that it was built for.
+template <class Real>
+Real log_of_one_plus(Real x) {
+  int halvings = 0;
+  for (; x > 0.5 && x < __builtin_inf(); ++halvings) x = (x - 1) / 2;
+  const Real s = x / (2 + x);  // The result is 2 atanh(s).
+  Real series = 0;
+  for (int odd = 15; odd > 0; odd -= 2) series = series * s * s + Real{2} / odd;
+  return series * s + halvings * 0.6931471805599453;
+}
+
 template <class Isa>
 void log_softmax(const float* in, float* out, int64_t count) {
   const Reader<Isa, float> read;
@@ -38,7 +49,7 @@ void log_softmax(const float* in, float* out, int64_t count) {
     const Floats below = read(in + i, lanes) - largest;
     return below == 0 ? Floats{} : Math<Isa>::exp_of_negative(below);
   });
-  const float log_sum = __builtin_log1pf(ones - 1 + rest);
+  const auto log_sum = static_cast<float>(log_of_one_plus<double>(ones - 1 + rest));
   for_each_vector<Isa>(count, [&](int64_t i, int64_t lanes) {
     write(out + i, read(in + i, lanes) - largest - log_sum, lanes);
   });

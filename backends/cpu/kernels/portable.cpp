@@ -32,8 +32,23 @@ struct Portable {
   }
 };
 
+/// On x86 each lane is a call of libm, so this serves only where the bits must be everyone's.
+struct PortableFused : Portable {
+  [[gnu::noinline]] static Floats fma(Floats a, Floats b, Floats sum) {
+    for (int i = 0; i < kLanes; ++i) sum[i] = __builtin_fmaf(a[i], b[i], sum[i]);
+    return sum;
+  }
+};
+
+constexpr KernelTable exact_table() {
+  KernelTable table = make_table<Portable>("portable_exact");
+  set_fusing_kernels<PortableFused>(table);
+  return table;
+}
+
 }  // namespace
 
 constinit const KernelTable kPortable = make_table<Portable>("portable");
+constinit const KernelTable kPortableExact = exact_table();
 
 }  // namespace oned::cpu

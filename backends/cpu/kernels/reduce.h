@@ -34,6 +34,43 @@ template <Reducer kReducer, class Vector>
   }
 }
 
+/// A run is reduced in this many interleaved chains, whatever the width of a vector, so that all
+/// instruction sets round alike.
+constexpr int kChains = 16;
+template <class Isa>
+constexpr int kChainVectors = kChains / Isa::kLanes;
+
+/// Calls `body(vector, index, lanes)` for each vector of the chains in turn. In the last round,
+/// `lanes` may be anything down to 0.
+template <class Isa, class Body>
+[[gnu::always_inline]] inline void for_each_link(int64_t count, const Body& body) {
+  int64_t index = 0;
+  for (; index + kChains <= count; index += kChains) {
+#pragma GCC unroll 4
+    for (int vec = 0; vec < kChainVectors<Isa>; ++vec) {
+      body(vec, index + vec * Isa::kLanes, Isa::kLanes);
+    }
+  }
+  if (index == count) return;
+#pragma GCC unroll 4
+  for (int vec = 0; vec < kChainVectors<Isa>; ++vec) {
+    const int64_t first = smaller(index + vec * Isa::kLanes, count);
+    body(vec, first, smaller<int64_t>(count - first, Isa::kLanes));
+  }
+}
+
+template <Reducer kReducer, class Vector, int kCount>
+[[gnu::always_inline]] inline float reduce_chains(const Vector (&x)[kCount]) {
+  if constexpr (kCount == 4) {
+    return reduce_lanes<kReducer>(
+        reduce<kReducer>(reduce<kReducer>(x[0], x[2]), reduce<kReducer>(x[1], x[3])));
+  } else if constexpr (kCount == 2) {
+    return reduce_lanes<kReducer>(reduce<kReducer>(x[0], x[1]));
+  } else {
+    return reduce_lanes<kReducer>(x[0]);
+  }
+}
+
 /// `value(index, lanes)` reduced over `count` elements.
 template <class Isa, Reducer kReducer, class Value>
 [[gnu::always_inline]] inline float reduce_all(int64_t count, const Value& value) {
@@ -41,15 +78,15 @@ template <class Isa, Reducer kReducer, class Value>
   typename Isa::Ints lane_numbers;
   for (int lane = 0; lane < Isa::kLanes; ++lane) lane_numbers[lane] = lane;
   const Floats neutral = splat<Floats>(kNeutral<kReducer>);
-  Floats result = neutral;
-  for_each_vector<Isa>(count, [&](int64_t i, int64_t lanes) __attribute__((always_inline)) {
-    const Floats x = value(i, lanes);
-    const bool is_whole = lanes == Isa::kLanes;
-    result = reduce<kReducer>(result, is_whole                                     ? x
-                                      : lane_numbers < static_cast<int32_t>(lanes) ? x
-                                                                                   : neutral);
+  Floats chains[kChainVectors<Isa>];
+  for (Floats& chain : chains) chain = neutral;
+  for_each_link<Isa>(count, [&](int vec, int64_t i, int64_t lanes) __attribute__((always_inline)) {
+    if (lanes == 0) return;
+    Floats x = value(i, lanes);
+    if (lanes < Isa::kLanes) x = lane_numbers < static_cast<int32_t>(lanes) ? x : neutral;
+    chains[vec] = reduce<kReducer>(chains[vec], x);
   });
-  return reduce_lanes<kReducer>(result);
+  return reduce_chains<kReducer>(chains);
 }
 
 template <class Isa, class Element, Reducer kReducer>
@@ -105,22 +142,25 @@ void reduce_run(const WindowArgs& args) {
 template <class Isa, int kRows>
 void dot_some_rows(const float* x, const float* rows, int64_t depth, float* out) {
   const Reader<Isa, float> read;
-  typename Isa::Floats sums[kRows] = {};
-  for_each_vector<Isa>(depth, [&](int64_t i, int64_t lanes) __attribute__((always_inline)) {
+  typename Isa::Floats sums[kRows][kChainVectors<Isa>] = {};
+  for_each_link<Isa>(depth, [&](int vec, int64_t i, int64_t lanes) __attribute__((always_inline)) {
     const auto factor = read(x + i, lanes);
 #pragma GCC unroll 8
     for (int row = 0; row < kRows; ++row) {
-      sums[row] = Isa::fma(factor, read(rows + row * depth + i, lanes), sums[row]);
+      sums[row][vec] = Isa::fma(factor, read(rows + row * depth + i, lanes), sums[row][vec]);
     }
   });
 #pragma GCC unroll 8
-  for (int row = 0; row < kRows; ++row) out[row] = reduce_lanes<Reducer::kSum>(sums[row]);
+  for (int row = 0; row < kRows; ++row) out[row] = reduce_chains<Reducer::kSum>(sums[row]);
 }
 
 template <class Isa>
 void dot_rows(const float* x, const float* rows, int64_t depth, int64_t count, float* out) {
+  constexpr int kRows = 8 / kChainVectors<Isa>;
   int64_t row = 0;
-  for (; row + 8 <= count; row += 8) dot_some_rows<Isa, 8>(x, rows + row * depth, depth, out + row);
+  for (; row + kRows <= count; row += kRows) {
+    dot_some_rows<Isa, kRows>(x, rows + row * depth, depth, out + row);
+  }
   for (; row < count; ++row) dot_some_rows<Isa, 1>(x, rows + row * depth, depth, out + row);
 }
 

@@ -8,7 +8,8 @@
 // the AVX-512 copy for everyone.
 //
 // Elements are floats or quantized bytes. Bytes are computed on as floats, in the same order and
-// with the same roundings on every instruction set, so all give the same integers.
+// with the same roundings on every instruction set, so all give the same integers. So it is
+// with floats, except that kPortable does not fuse its multiply-adds.
 
 namespace oned::cpu {
 
@@ -285,6 +286,8 @@ struct KernelTable {
 };
 
 extern const KernelTable kPortable;
+/// Its floats are those of the tables below: it fuses multiply-adds, at whatever cost.
+extern const KernelTable kPortableExact;
 extern const KernelTable kAvx2;
 extern const KernelTable kAvx512;
 extern const KernelTable kAvx512Vnni;
