@@ -29,9 +29,16 @@ void absorb_padding(Layer& layer, const ClaimRequest& request) {
   layer.nodes.insert(layer.nodes.begin(), pad);
 }
 
+bool has_zero_point(const TensorType& type) {
+  return std::ranges::any_of(type.quantization.zero_point, [](int64_t zero) { return zero != 0; });
+}
+
 std::optional<Layer> layer_of(const Value* input, const Value* weights, const Value* bias,
                               const Value* output) {
-  if (!is_float_or_byte(input->type) || output->dtype() != input->dtype()) return std::nullopt;
+  if (!is_float_or_quantized(input->type) || output->dtype() != input->dtype()) return std::nullopt;
+  const bool is_wide = input->dtype() == DType::kInt16;
+  if (is_wide && (has_zero_point(input->type) || has_zero_point(weights->type)))
+    return std::nullopt;
   if (!weights->is_constant() || (bias != nullptr && !bias->is_constant())) return std::nullopt;
   if (input->type.elements() == 0 || weights->type.elements() == 0) return std::nullopt;
   if (kGgmlTypes.contains(weights->dtype())) return std::nullopt;
@@ -39,7 +46,8 @@ std::optional<Layer> layer_of(const Value* input, const Value* weights, const Va
                .weights = weights,
                .bias = bias,
                .output = output,
-               .kind = is_quantized_byte(input->type)      ? Numbers::kBytes
+               .kind = is_wide                             ? Numbers::kShorts
+                       : is_quantized_byte(input->type)    ? Numbers::kBytes
                        : are_hybrid_weights(weights->type) ? Numbers::kHybrid
                                                            : Numbers::kFloats,
                .out_channels = output->shape().back().value()};
@@ -193,6 +201,7 @@ void Layer::read_weights(int64_t channel, std::span<float> to) const {
   if (stored.dtype() == DType::kFloat32) return read_as(float{});
   if (stored.dtype() == DType::kInt8 || has_signed_bytes) return read_as(int8_t{});
   if (stored.dtype() == DType::kUInt8) return read_as(uint8_t{});
+  if (stored.dtype() == DType::kInt16) return read_as(int16_t{});
   read([&](int64_t i) { return static_cast<float>(number_at(stored, i)); });
 }
 

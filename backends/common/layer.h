@@ -11,7 +11,8 @@
 namespace oned {
 
 /// What a layer multiplies. Hybrid layers quantize their float activations as they run.
-enum class Numbers { kFloats, kBytes, kHybrid };
+/// Shorts are int16 activations, and neither they nor their weights have a zero point.
+enum class Numbers { kFloats, kBytes, kShorts, kHybrid };
 
 /// A convolution of any kind, or a matrix product, with constant weights. All are grouped
 /// convolutions whose weights lie in different orders.

@@ -12,11 +12,18 @@
 
 namespace oned {
 
-bool is_quantized_byte(const TensorType& type) {
-  if (type.dtype != DType::kInt8 && type.dtype != DType::kUInt8) return false;
+static bool has_one_grid(const TensorType& type) {
   const std::vector<int64_t>& zeros = type.quantization.zero_point;
   const auto [min, max] = integer_range(type.dtype);
   return zeros.size() == 1 && min <= zeros[0] && zeros[0] <= max;
+}
+
+bool is_quantized_byte(const TensorType& type) {
+  return (type.dtype == DType::kInt8 || type.dtype == DType::kUInt8) && has_one_grid(type);
+}
+
+bool is_float_or_quantized(const TensorType& type) {
+  return is_float_or_byte(type) || (type.dtype == DType::kInt16 && has_one_grid(type));
 }
 
 bool is_float_or_byte(const TensorType& type) {
@@ -29,16 +36,25 @@ Affine affine_of(const TensorType& type) {
 
 float finite_scale(double scale) { return static_cast<float>(std::min(scale, 0x1p60)); }
 
-std::array<uint8_t, 256> tabulate(const Node& node) {
-  std::array<uint8_t, 256> table;
-  std::iota(table.begin(), table.end(), 0);
+Bytes tabulate_elements(const Node& node) {
   TensorType from = node.input(0)->type, to = node.output()->type;
-  from.shape = to.shape = {std::ssize(table)};
+  from.shape = to.shape = {int64_t{1} << 8 * element_size(from.dtype)};
+  Buffer all(from.bytes());
+  const auto count_up = [](auto elements) { std::iota(elements.begin(), elements.end(), 0); };
+  from.dtype == DType::kInt16 ? count_up(all.as<uint16_t>()) : count_up(all.as<uint8_t>());
   Graph graph;
   Builder builder(graph);
-  const Tensor results =
-      fold(*builder.add_node(node.op, {builder.constant({from, Bytes::of(table)})}, {to}))[0];
-  std::ranges::copy(results.data.as<uint8_t>(), table.begin());
+  std::vector<Value*> inputs = {builder.constant({from, std::move(all).freeze()})};
+  for (const Value* other : node.inputs().subspan(1)) {
+    inputs.push_back(
+        builder.constant({{other->dtype(), {}, other->type.quantization}, *other->data}));
+  }
+  return fold(*builder.add_node(node.op, inputs, {to}))[0].data;
+}
+
+std::array<uint8_t, 256> tabulate(const Node& node) {
+  std::array<uint8_t, 256> table;
+  std::ranges::copy(tabulate_elements(node).as<uint8_t>(), table.begin());
   return table;
 }
 

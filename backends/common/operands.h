@@ -11,6 +11,8 @@ namespace oned {
 /// int8 or uint8, with one scale, and a zero point that it can hold.
 bool is_quantized_byte(const TensorType& type);
 bool is_float_or_byte(const TensorType& type);
+/// The same, or int16.
+bool is_float_or_quantized(const TensorType& type);
 
 /// The identity for floats, whatever ranges calibration left on them.
 Affine affine_of(const TensorType& type);
@@ -19,6 +21,8 @@ float finite_scale(double scale);
 
 /// What the reference kernel of a function of one operand makes of each byte.
 std::array<uint8_t, 256> tabulate(const Node& node);
+/// The same for bytes or int16, in the order of their bits. Further operands are single constants.
+Bytes tabulate_elements(const Node& node);
 
 /// A dense tensor, read in another order of its axes.
 StridedBox permuted(const Dims& dims, const Dims& permutation);

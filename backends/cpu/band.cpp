@@ -17,7 +17,8 @@ Band::Band(const Layer& layer, const PackedLayer& packed, int64_t output_rows)
       channels_(layer.in_channels),
       pixel_bytes_(channels_ * packed.element_size()),
       width_(padded_size(window_.columns)),
-      is_copied_(packed.format != Format::kFloat32 || width_ != window_.columns.input ||
+      is_copied_(packed.stored_size == 1 || pixel_bytes_ / layer.groups % 4 != 0 ||
+                 width_ != window_.columns.input ||
                  padded_size(window_.rows) != window_.rows.input),
       // A segment's last word may reach past the band. Its weights there are zero.
       scratch_bytes_(
@@ -59,8 +60,7 @@ Rows Band::stage(const std::byte* inputs, Range output_rows, Decoding decoding,
   const auto pad = [&](std::byte* to, int64_t pixels) {
     std::memset(to, zero, pixels * pixel_bytes_);
   };
-  const int64_t input_row_bytes =
-      columns.input * (packed_.format == Format::kFloat32 ? pixel_bytes_ : channels_);
+  const int64_t input_row_bytes = columns.input * channels_ * packed_.stored_size;
   const int64_t right = columns.pad_before + columns.input;
   for (int64_t y = top; y < top + count; ++y) {
     std::byte* row = scratch + (y - top) * width_ * pixel_bytes_;
@@ -77,7 +77,7 @@ Rows Band::stage(const std::byte* inputs, Range output_rows, Decoding decoding,
 }
 
 void Band::convert(const std::byte* from, std::byte* to, int64_t pixels, Decoding decoding) const {
-  if (packed_.format == Format::kFloat32) {
+  if (packed_.stored_size > 1) {
     std::memcpy(to, from, pixels * pixel_bytes_);
   } else {
     packed_.convert(from, to, pixels * channels_, decoding);

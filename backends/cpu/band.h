@@ -7,7 +7,8 @@
 namespace oned::cpu {
 
 /// The input that some consecutive output rows of a layer read, as the GEMM needs it: with its
-/// padding written out, and in the GEMM's format. Floats without padding are read where they lie.
+/// padding written out, and in the GEMM's format. Floats and int16 without padding are read
+/// where they lie, if they fill whole words.
 class Band {
  public:
   /// For up to `output_rows` at a time. `packed` must outlive it.

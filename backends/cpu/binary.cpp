@@ -7,6 +7,7 @@
 #include "backends/cpu/tiling.h"
 #include "core/ops/activation.h"
 #include "core/ops/arithmetic.h"
+#include "core/ops/decoding.h"
 
 namespace oned::cpu {
 namespace {
@@ -60,7 +61,8 @@ BinaryArgs arguments(const Node& node, BinaryOp op, Activation activation,
   // The factors that bring the result of bytes to the output's scale.
   double a_factor = a_scale / to, b_factor = b_scale / to;
   if (op == BinaryOp::kMul) a_factor = 1, b_factor *= a_scale;
-  if (op == BinaryOp::kPrelu) b_factor = b_scale;
+  if (op == BinaryOp::kPrelu || op == BinaryOp::kDiv) b_factor = b_scale;
+  if (op == BinaryOp::kPreluByFloats) b_factor = 1;
   if (op == BinaryOp::kSquaredDifference) a_factor *= std::sqrt(to), b_factor *= std::sqrt(to);
   return {
       .op = op,
@@ -75,14 +77,20 @@ std::optional<Claim> claim(const Request& request, BinaryOp op,
   const Node& node = request.node;
   const TensorType& output = node.output()->type;
   const auto fits = [&](const Value* in) {
-    return in->dtype() == output.dtype && is_float_or_byte(in->type);
+    return in->dtype() == output.dtype && is_float_or_quantized(in->type);
   };
   const std::optional<Activation> clamp = request.clamp_with(own);
-  if (!clamp || !is_float_or_byte(output) || !std::ranges::all_of(node.inputs(), fits))
-    return std::nullopt;
+  if (!clamp || !is_float_or_quantized(output) || !fits(node.input(0))) return std::nullopt;
+  std::vector<float> slopes;
+  if (!fits(node.input(1))) {  // ONE gives each slope a scale of its own.
+    if (op != BinaryOp::kPrelu || !node.input(1)->is_constant()) return std::nullopt;
+    op = BinaryOp::kPreluByFloats;
+    slopes.resize(node.input(1)->type.elements());
+    decode_reals(node.input(1)->view(), slopes);
+  }
   const Broadcast broadcast(node.input(0)->shape().dims(), node.input(1)->shape().dims(),
                             output.shape.dims());
-  const auto body = [broadcast, fixed = arguments(node, op, *clamp, broadcast),
+  const auto body = [broadcast, slopes, fixed = arguments(node, op, *clamp, broadcast),
                      binary = kernels_for(request.table, output).binary,
                      size = element_size(output.dtype)](const Operands& io, Range range) {
     const int64_t width = broadcast.axes[0].size, height = broadcast.axes[1].size;
@@ -94,7 +102,8 @@ std::optional<Claim> claim(const Request& request, BinaryOp op,
       args.rows = args.columns < width ? 1 : std::min(left / width, height - at / width % height);
       const auto [a, b] = broadcast.offsets(at);
       args.a.data = io.inputs[0] + a * size;
-      args.b.data = io.inputs[1] + b * size;
+      args.b.data =
+          slopes.empty() ? io.inputs[1] + b * size : reinterpret_cast<const std::byte*>(&slopes[b]);
       args.out = io.outputs[0] + at * size;
       binary(args);
     }

@@ -42,6 +42,10 @@ std::optional<Claim> claim_select(const Request& request);
 std::optional<Claim> claim_shifted_norm(const Request& request);
 std::optional<Claim> claim_softmax(const Request& request);
 std::optional<Claim> claim_split(const Request& request);
+std::optional<Claim> claim_table(const Request& request);
 std::optional<Claim> claim_unary(const Request& request);
+
+/// For a claim that copies elements of its first input: brings them to the outputs' scales.
+std::optional<Claim> with_rescaling(Claim copying, const KernelTable& table);
 
 }  // namespace oned::cpu

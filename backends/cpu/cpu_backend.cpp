@@ -9,12 +9,16 @@
 namespace oned {
 namespace {
 
-constexpr TypeSet kFloatsAndBytes = {DType::kFloat32, DType::kInt8, DType::kUInt8};
+template <cpu::Claimer kCopying>
+std::optional<Claim> rescaling(const cpu::Request& request) {
+  const std::optional<Claim> claim = kCopying(request);
+  return claim ? cpu::with_rescaling(*claim, request.table) : claim;
+}
 
 struct Family {
   cpu::Claimer claim;
   std::vector<std::string_view> operators;
-  TypeSet types = kFloatsAndBytes;
+  TypeSet types = kFloatOrQuantized;
   /// Whether it heeds Request::trailing.
   bool takes_activation = false;
 
@@ -25,47 +29,53 @@ struct Family {
 const std::vector<Family>& families() {
   using namespace cpu;
   static const std::vector<Family> kAll = {
-      {claim_depthwise, {"CONV_2D", "DEPTHWISE_CONV_2D"}, kFloatsAndBytes, true},
+      {claim_depthwise, {"CONV_2D", "DEPTHWISE_CONV_2D"}, kFloatOrQuantized, true},
       {claim_gemm,
        {"BATCH_MATMUL", "BatchMatMulV2", "CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"},
-       kFloatsAndBytes,
+       kFloatOrQuantized,
        true},
       {claim_hybrid,
        {"BATCH_MATMUL", "CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"},
        kFloat32Only,
        true},
-      {claim_matmul, {"BATCH_MATMUL", "BatchMatMulV2", "FULLY_CONNECTED"}, kFloatsAndBytes, true},
-      {claim_gemm, {"Convolution2DTransposeBias", "TRANSPOSE_CONV"}, kFloatsAndBytes, true},
+      {claim_matmul, {"BATCH_MATMUL", "BatchMatMulV2", "FULLY_CONNECTED"}, kFloatOrQuantized, true},
+      {claim_gemm, {"Convolution2DTransposeBias", "TRANSPOSE_CONV"}, kFloatOrQuantized, true},
       {claim_bcq_product, {"BCQ_FULLY_CONNECTED"}, kFloat32Only, true},
       {claim_bcq_gather, {"BCQ_GATHER"}, kFloat32Only},
       {claim_lstm, {"LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"}, {DType::kFloat32, DType::kInt8}},
       {claim_shifted_norm, {"ADD"}, kFloat32Only, true},
       {claim_residual, {"ADD"}, kFloat32Only, true},
       {claim_binary,
-       {"ADD", "MAXIMUM", "MINIMUM", "MUL", "PRELU", "SQUARED_DIFFERENCE", "SUB"},
-       kFloatsAndBytes,
+       {"ADD", "DIV", "MAXIMUM", "MINIMUM", "MUL", "PRELU", "SQUARED_DIFFERENCE", "SUB"},
+       kFloatOrQuantized,
        true},
-      {claim_binary, {"AddV2", "DIV"}, kFloat32Only, true},
+      {claim_binary, {"AddV2"}, kFloat32Only, true},
       {claim_conversion, {"DEQUANTIZE", "QUANTIZE", "RELU", "RELU6", "RELU_N1_TO_1"}},
       {claim_unary,
        {"ABS", "ELU", "EXP", "GELU", "HARD_SWISH", "LEAKY_RELU", "LOGISTIC", "NEG", "RSQRT", "SQRT",
-        "SQUARE", "TANH"}},
+        "SQUARE", "TANH"},
+       kFloat32Only},
+      {claim_table,
+       {"ABS",        "CEIL",       "COS", "ELU",      "EXP",    "FLOOR", "GELU",
+        "HARD_SWISH", "LEAKY_RELU", "LOG", "LOGISTIC", "NEG",    "POW",   "RELU_0_TO_1",
+        "ROUND",      "RSQRT",      "SIN", "SQRT",     "SQUARE", "TANH"},
+       kQuantizedTypes},
       {claim_pool, {"AVERAGE_POOL_2D", "MAX_POOL_2D"}},
       {claim_reduction, {"MEAN", "REDUCE_MAX", "REDUCE_MIN", "SUM"}},
       {claim_softmax, {"SOFTMAX"}},
-      {claim_log_softmax, {"LOG_SOFTMAX"}, kFloat32Only},
-      {claim_instance_norm, {"INSTANCE_NORM"}, kFloat32Only, true},
+      {claim_log_softmax, {"LOG_SOFTMAX"}},
+      {claim_instance_norm, {"INSTANCE_NORM"}, kFloatOrQuantized, true},
       {claim_rope, {"ROPE"}, kFloat32Only},
-      {claim_l2_norm, {"L2_NORMALIZATION"}, kFloat32Only, true},
-      {claim_rms_norm, {"RMS_NORM"}, kFloat32Only, true},
+      {claim_l2_norm, {"L2_NORMALIZATION"}, kFloatOrQuantized, true},
+      {claim_rms_norm, {"RMS_NORM"}, kFloatOrQuantized, true},
       {claim_select, {"SELECT_V2"}, kFloat32Only},
-      {claim_gather, {"GATHER"}, kAnyType},
+      {rescaling<claim_gather>, {"GATHER"}, kAnyType},
       {claim_bilinear, {"RESIZE_BILINEAR"}},
-      {claim_nearest, {"RESIZE_NEAREST_NEIGHBOR"}, kAnyType},
+      {rescaling<claim_nearest>, {"RESIZE_NEAREST_NEIGHBOR"}, kAnyType},
       {claim_concatenation, {"CONCATENATION", "PACK"}, kAnyType},
-      {claim_split, {"SPLIT", "SPLIT_V", "UNPACK"}, kAnyType},
+      {rescaling<claim_split>, {"SPLIT", "SPLIT_V", "UNPACK"}, kAnyType},
       {claim_pad, {"PAD"}, kAnyType},
-      {claim_rearrangement,
+      {rescaling<claim_rearrangement>,
        {"BROADCAST_TO", "DEPTH_TO_SPACE", "SLICE", "SPACE_TO_DEPTH", "STRIDED_SLICE", "TRANSPOSE"},
        kAnyType},
   };

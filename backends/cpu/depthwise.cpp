@@ -60,7 +60,7 @@ class DepthwiseKernel : public Kernel {
   void run(const Operands& operands, int64_t tile, std::byte* /*scratch*/) const override {
     const Range rows = rows_[tile % rows_.parts()], channels = channels_[tile / rows_.parts()];
     const WindowAxis& axis = layer_.window.rows;
-    const int64_t size = layer_.is_float() ? sizeof(float) : 1, step = args_.pixel_stride;
+    const int64_t size = element_size(layer_.input->dtype()), step = args_.pixel_stride;
     const auto depthwise = kernels_for(table_, layer_.input->type).depthwise;
     DepthwiseArgs args = args_;
     args.channels = channels.size();

@@ -3,6 +3,7 @@
 namespace oned::cpu {
 
 const ElementKernels& kernels_for(const KernelTable& table, const TensorType& type) {
+  if (type.dtype == DType::kInt16) return table.shorts;
   return type.dtype == DType::kFloat32 ? table.floats : table.bytes;
 }
 
@@ -33,9 +34,14 @@ ConvertArgs conversion(const TensorType& from, const TensorType& to, Activation 
           .clamp = clamp_of(activation, to)};
 }
 
-Converter converter(const KernelTable& table, const TensorType& from, const TensorType& to) {
+static auto kernel_between(const KernelTable& table, const TensorType& from, const TensorType& to) {
   const ElementKernels& kernels = kernels_for(table, from);
+  if (to.dtype == DType::kInt16) return kernels.to_shorts;
   return to.dtype == DType::kFloat32 ? kernels.to_floats : kernels.to_bytes;
 }
+
+Converter::Converter(const KernelTable& table, const TensorType& from, const TensorType& to,
+                     Activation activation)
+    : kernel_(kernel_between(table, from, to)), args_(conversion(from, to, activation)) {}
 
 }  // namespace oned::cpu

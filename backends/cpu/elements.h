@@ -25,7 +25,25 @@ Clamp clamp_of(Activation activation, const TensorType& output);
 /// All but the addresses and the count.
 ConvertArgs conversion(const TensorType& from, const TensorType& to,
                        Activation activation = Activation::kNone);
-using Converter = void (*)(const ConvertArgs&);
-Converter converter(const KernelTable& table, const TensorType& from, const TensorType& to);
+
+/// Moves runs of elements to another type, scale or range.
+class Converter {
+ public:
+  Converter(const KernelTable& table, const TensorType& from, const TensorType& to,
+            Activation activation = Activation::kNone);
+
+  /// `to` may be `from`.
+  void operator()(const std::byte* from, std::byte* to, int64_t count) const {
+    ConvertArgs args = args_;
+    args.in = from;
+    args.out = to;
+    args.count = count;
+    kernel_(args);
+  }
+
+ private:
+  void (*kernel_)(const ConvertArgs&);
+  ConvertArgs args_;
+};
 
 }  // namespace oned::cpu

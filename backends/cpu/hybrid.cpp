@@ -11,47 +11,61 @@ bool is_one_pixel(const WindowAxis& axis) {
   return axis.input == 1 && axis.output == 1 && axis.taps == 1 && axis.pad_before == 0;
 }
 
-/// A tile is a thread's share of an image's bands, since each tile has to find the image's range.
 /// Images of one pixel are the rows of a matrix, and are multiplied several at a time.
+bool is_matrix(const Layer& layer) {
+  return is_one_pixel(layer.window.rows) && is_one_pixel(layer.window.columns);
+}
+
+Layer as_one_image(Layer layer) {
+  layer.window = {.rows = {.input = layer.images, .output = layer.images}};
+  layer.images = 1;
+  return layer;
+}
+
+/// A tile is a thread's share of an image's bands or of the panels. No smaller, since each tile has
+/// to find the image's range.
 class HybridKernel : public Kernel {
  public:
-  HybridKernel(const Layer& layer, const KernelTable& table, const Preparation& preparation)
-      : is_matrix_(is_one_pixel(layer.window.rows) && is_one_pixel(layer.window.columns)),
+  HybridKernel(const Layer& layer, std::shared_ptr<const PackedLayer> packed, int band_shares,
+               int panel_shares)
+      : is_matrix_(is_matrix(layer)),
         layer_(is_matrix_ ? as_one_image(layer) : layer),
-        packed_(layer_, table, preparation.weights),
-        stride_(layer.out_channels + table.lanes),
+        packed_(std::move(packed)),
+        stride_(kMaxPanelVectors * packed_->table.lanes),
         bands_(layer_.window.rows.output,
-               divide_up(layer_.pixels() / layer_.images * stride_, kBandSums),
-               row_unit(layer_, packed_)),
-        band_(layer_, packed_, bands_.largest()),
-        shares_(bands_.parts(), preparation.threads),
+               round_up(divide_up(layer_.pixels() / layer_.images, kBandPixels), band_shares),
+               row_unit(layer_, *packed_)),
+        band_(layer_, *packed_, bands_.largest()),
+        shares_(bands_.parts(), band_shares),
+        panels_(std::ssize(packed_->panels), panel_shares),
         clamp_(clamp_of(layer.activation, layer.output->type)) {}
 
   std::string name() const override {
-    return kernel_name("hybrid", layer_.input->type, packed_.table);
+    return kernel_name("hybrid", layer_.input->type, packed_->table);
   }
-  int64_t tiles() const override { return layer_.images * shares_.parts(); }
+  int64_t tiles() const override { return layer_.images * shares_.parts() * panels_.parts(); }
   size_t scratch_bytes() const override {
-    return band_.scratch_bytes() + band_pixels() * (stride_ * sizeof(int32_t) + sizeof(PixelGrid)) +
+    return band_.scratch_bytes() + band_pixels() * (stride_ * sizeof(int32_t) + sizeof(Grid)) +
            std::min(image_size(),
                     (bands_.largest() * layer_.window.rows.stride + layer_.window.rows.extent()) *
                         row_size());
   }
 
   void run(const Operands& operands, int64_t tile, std::byte* scratch) const override {
-    const int64_t image = tile / shares_.parts();
+    const Range panels = panels_[tile % panels_.parts()];
+    const Range share = shares_[tile / panels_.parts() % shares_.parts()];
+    const int64_t image = tile / panels_.parts() / shares_.parts();
     const float* input = operands.input<float>() + image * image_size();
     auto* sums = reinterpret_cast<int32_t*>(scratch + band_.scratch_bytes());
-    auto* grids = reinterpret_cast<PixelGrid*>(sums + band_pixels() * stride_);
+    auto* grids = reinterpret_cast<Grid*>(sums + band_pixels() * stride_);
     auto* bytes = reinterpret_cast<std::byte*>(grids + band_pixels());
-    const KernelTable& table = packed_.table;
+    const KernelTable& table = packed_->table;
     const ImageQuantizer whole(input, is_matrix_ ? 0 : image_size(), layer_.row_scheme, table);
     // Padding needs the image's zero, which widening to int16 then takes off.
     const Decoding decoding = {0, is_matrix_ ? 0 : static_cast<float>(whole.zero())};
-    const int32_t taken_off =
-        packed_.format == Format::kInt16 ? static_cast<int32_t>(decoding.zero) : 0;
+    std::fill_n(grids, band_pixels(),
+                Grid{whole.scale(), packed_->format == Format::kInt16 ? 0 : whole.zero()});
 
-    const Range share = shares_[tile % shares_.parts()];
     for (int64_t band = share.first; band < share.end; ++band) {
       const Range some = bands_[band], read = band_.input_rows(some);
       const float* first = input + read.first * row_size();
@@ -62,36 +76,25 @@ class HybridKernel : public Kernel {
         grids[row] = {own.scale(), own.zero()};
       }
       const Rows pixels = band_.stage(bytes, some, decoding, scratch);
-      packed_.multiply(
-          pixels, packed_.all_panels(),
-          {.first = reinterpret_cast<std::byte*>(sums), .stride = stride_, .is_raw = true});
-
       const int64_t first_pixel =
           (image * layer_.window.rows.output + some.first) * layer_.window.columns.output;
-      for (int64_t pixel = 0; pixel < pixels.count; ++pixel) {
-        const PixelGrid grid = is_matrix_ ? grids[pixel] : PixelGrid{whole.scale(), whole.zero()};
-        table.finish_hybrid({sums + pixel * stride_, packed_.weight_sums.as<int32_t>().data(),
-                             grid.zero - taken_off, grid.scale, packed_.scale.as<float>().data(),
-                             packed_.offset.as<float>().data(),
-                             operands.output<float>() + (first_pixel + pixel) * layer_.out_channels,
-                             layer_.out_channels, clamp_});
+      float* out = operands.output<float>() + first_pixel * layer_.out_channels;
+      for (int64_t index = panels.first; index < panels.end; ++index) {
+        const PackedLayer::Panel& panel = packed_->panels[index];
+        const int64_t column = panel.first_column;
+        packed_->multiply_raw(pixels, panel, sums, stride_);
+        table.finish_hybrid({sums, stride_, grids, &packed_->weight_sums->as<int32_t>()[column],
+                             &packed_->scale.as<float>()[column],
+                             &packed_->offset.as<float>()[column], out + column,
+                             layer_.out_channels, pixels.count, panel.columns, clamp_});
       }
     }
   }
 
  private:
-  static constexpr int64_t kBandSums = 6 << 10;
-
-  struct PixelGrid {
-    float scale;
-    int32_t zero;
-  };
-
-  static Layer as_one_image(Layer layer) {
-    layer.window = {.rows = {.input = layer.images, .output = layer.images}};
-    layer.images = 1;
-    return layer;
-  }
+  using Grid = HybridArgs::Grid;
+  /// Enough to repay reading a panel, and few enough for their sums to stay in the first cache.
+  static constexpr int64_t kBandPixels = 64;
 
   int64_t row_size() const { return layer_.window.columns.input * layer_.in_channels; }
   int64_t image_size() const { return layer_.window.rows.input * row_size(); }
@@ -99,14 +102,28 @@ class HybridKernel : public Kernel {
 
   bool is_matrix_;
   Layer layer_;
-  PackedLayer packed_;
+  std::shared_ptr<const PackedLayer> packed_;
   /// Between the sums of two pixels.
   int64_t stride_;
   Split bands_;
   Band band_;
   Split shares_;
+  Split panels_;
   Clamp clamp_;
 };
+
+Variants prepare(const Layer& layer, const KernelTable& table, const Preparation& preparation) {
+  const auto packed = std::make_shared<const PackedLayer>(layer, table, preparation.weights);
+  const int threads = preparation.threads;
+  Variants variants = {std::make_shared<HybridKernel>(layer, packed, threads, 1)};
+  if (threads > 1 && std::ssize(packed->panels) >= threads) {
+    // Threads should share the smaller operand.
+    const bool is_better = layer.weights->type.bytes() > layer.input->type.bytes();
+    variants.insert(is_better ? variants.begin() : variants.end(),
+                    std::make_shared<HybridKernel>(layer, packed, 1, threads));
+  }
+  return variants;
+}
 
 }  // namespace
 
@@ -133,7 +150,7 @@ std::optional<Claim> claim_hybrid(const Request& request) {
                {layer->input},
                {},
                [layer = *layer, &table = request.table](const Preparation& preparation) {
-                 return Variants{std::make_shared<HybridKernel>(layer, table, preparation)};
+                 return prepare(layer, table, preparation);
                }};
 }
 

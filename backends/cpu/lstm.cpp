@@ -197,8 +197,8 @@ std::optional<GateLayers> gate_layers(const Node& node) {
           is_recurrent
               ? matrix_layer(state, weights, nullptr, node.output())
               : matrix_layer(node.input(0), weights, node.input(kSlots.bias(gate)), node.output());
-      if (!layer || layer->kind == Numbers::kHybrid || affine_of(weights->type).zero_point != 0 ||
-          !sums_fit(*layer)) {
+      if (!layer || layer->kind == Numbers::kHybrid || layer->kind == Numbers::kShorts ||
+          affine_of(weights->type).zero_point != 0 || !sums_fit(*layer)) {
         return std::nullopt;
       }
       if (is_recurrent || !layer->is_float()) layer->images = 1;

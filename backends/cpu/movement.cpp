@@ -19,28 +19,19 @@ class Copier {
     copier.size_ = element_size(to.dtype);
     if (copier.size_ == 0) return std::nullopt;
     if (same_scale(from, to) && activation == Activation::kNone) return copier;
-    if (!is_float_or_byte(from) || !is_clamp(activation)) return std::nullopt;
-    copier.convert_ = converter(table, from, to);
-    copier.args_ = conversion(from, to, activation);
+    if (!is_float_or_quantized(from) || !is_clamp(activation)) return std::nullopt;
+    copier.convert_.emplace(table, from, to, activation);
     return copier;
   }
 
   void operator()(const std::byte* from, std::byte* to, int64_t bytes) const {
-    if (convert_ == nullptr) {
-      std::copy_n(from, bytes, to);
-      return;
-    }
-    ConvertArgs args = args_;
-    args.in = from;
-    args.out = to;
-    args.count = bytes / size_;
-    convert_(args);
+    if (convert_) return (*convert_)(from, to, bytes / size_);
+    std::copy_n(from, bytes, to);
   }
 
  private:
   int64_t size_ = 0;
-  Converter convert_ = nullptr;
-  ConvertArgs args_{};
+  std::optional<Converter> convert_;
 };
 
 /// Writes slices of a padded tensor, each from its start to its end.

@@ -4,8 +4,10 @@
 
 #include "backends/cpu/claims.h"
 #include "backends/cpu/elements.h"
+#include "backends/cpu/rows.h"
 #include "backends/cpu/tiling.h"
 #include "core/ops/arithmetic.h"
+#include "core/ops/decoding.h"
 #include "core/ops/reduction.h"
 
 namespace oned::cpu {
@@ -18,12 +20,56 @@ static bool has_float_factors(const Node& node) {
   });
 }
 
+/// Input `i` as floats, one for each index of input 0's last axis. Empty unless it is a constant.
+static std::vector<float> constant_factors(const Node& node, int i) {
+  const Value& given = *node.input(i);
+  if (!given.is_constant()) return {};
+  std::vector<float> factors(given.type.elements());
+  decode_reals(given.view(), factors);
+  factors.resize(node.input(0)->shape().back().value(), float{factors[0]});
+  return factors;
+}
+
+static std::optional<Claim> claim_quantized_instance_norm(const Request& request,
+                                                          Activation activation) {
+  const Node& node = request.node;
+  const std::vector<float> gamma = constant_factors(node, 1), beta = constant_factors(node, 2);
+  if (gamma.empty() || beta.empty()) return std::nullopt;
+  const int64_t channels = std::ssize(gamma),
+                size = node.input(0)->shape().dims().from(1).product();
+  return claim_rows(
+      request, "instance_norm", node.input(0)->type, size,
+      [=, epsilon = node.as<InstanceNorm>()->epsilon, clamp = clamp_of(activation, {}),
+       normalize = row_kernels(request).normalize_columns](const float* in, float* out,
+                                                           int64_t images) {
+        for (int64_t at = 0; at < images * size; at += size) {
+          normalize({in + at, out + at, size / channels, channels, channels, gamma.data(),
+                     beta.data(), epsilon, clamp});
+        }
+      });
+}
+
+static std::optional<Claim> claim_quantized_rms_norm(const Request& request) {
+  const Node& node = request.node;
+  const std::vector<float> gamma = constant_factors(node, 1);
+  if (gamma.empty()) return std::nullopt;
+  return claim_rows(
+      request, "rms_norm", node.input(0)->type, std::ssize(gamma),
+      [gamma, epsilon = node.as<RmsNorm>()->epsilon,
+       normalize = row_kernels(request).normalize_rows](const float* in, float* out, int64_t rows) {
+        normalize(
+            {in, out, rows, std::ssize(gamma), false, gamma.data(), nullptr, epsilon, kNoClamp});
+      });
+}
+
 std::optional<Claim> claim_instance_norm(const Request& request) {
   const Node& node = request.node;
   const InstanceNorm& op = *node.as<InstanceNorm>();
   const TensorType& input = node.input(0)->type;
   const std::optional<Activation> activation = request.clamp_with(op.activation);
-  if (!activation || input.shape.rank() != 4 || !has_float_factors(node)) return std::nullopt;
+  if (!activation || input.shape.rank() != 4) return std::nullopt;
+  if (input.is_quantized()) return claim_quantized_instance_norm(request, *activation);
+  if (!has_float_factors(node)) return std::nullopt;
 
   const Dims dims = input.shape.dims();
   const auto body = [pixels = dims[1] * dims[2], channels = dims[3], epsilon = op.epsilon,
@@ -89,6 +135,7 @@ static Claim with_row_kernel(Claim claim, const Request& request, Activation act
 
 std::optional<Claim> claim_rms_norm(const Request& request) {
   const Node& node = request.node;
+  if (node.input(0)->type.is_quantized()) return claim_quantized_rms_norm(request);
   if (!has_float_factors(node)) return std::nullopt;
   return with_row_kernel({{&node}, {node.input(0), node.input(1)}}, request, request.trailing);
 }
@@ -118,28 +165,23 @@ std::optional<Claim> claim_l2_norm(const Request& request) {
   if (!activation) return std::nullopt;
 
   const int64_t length = input.shape.back().value();
-  const auto body = [length, clamp = clamp_of(*activation, input), &table = request.table](
-                        const Operands& io, Range rows) {
-    for (int64_t row = rows.first; row < rows.end; ++row) {
-      const float* x = io.input<float>() + row * length;
+  const auto normalize = [length, clamp = clamp_of(*activation, {}), &table = row_kernels(request)](
+                             const float* in, float* out, int64_t rows) {
+    for (int64_t at = 0; at < rows * length; at += length) {
       float squares = 0;
-      table.dot_rows(x, x, length, 1, &squares);
+      table.dot_rows(in + at, in + at, length, 1, &squares);
       const float factor = 1 / std::max(std::sqrt(squares), L2Normalization::kLeastLength);
       table.floats.binary({BinaryOp::kMul,
-                           {reinterpret_cast<const std::byte*>(x)},
+                           {reinterpret_cast<const std::byte*>(in + at)},
                            {reinterpret_cast<const std::byte*>(&factor), 0, true},
-                           io.outputs[0] + row * length * sizeof(float),
+                           reinterpret_cast<std::byte*>(out + at),
                            1,
                            length,
                            0,
                            clamp});
     }
   };
-  return Claim{{&node},
-               {node.input(0)},
-               {0},
-               over_ranges(kernel_name("l2_norm", input, request.table),
-                           {input.elements() / length, 3 * length}, body)};
+  return claim_rows(request, "l2_norm", input, length, normalize);
 }
 
 }  // namespace oned::cpu

@@ -21,6 +21,7 @@ void for_each_channel(const Layer& layer, const Visit& visit) {
 
 Format format_for(const Layer& layer, const KernelTable& table) {
   if (layer.is_float()) return Format::kFloat32;
+  if (layer.kind == Numbers::kShorts) return Format::kInt16;
   const int64_t middle = layer.input->dtype() == DType::kUInt8 ? 128 : 0;
   const bool is_signed = std::ranges::all_of(layer.weights->type.quantization.zero_point,
                                              [&](int64_t zero) { return zero == middle; });
@@ -47,18 +48,19 @@ std::vector<PackedLayer::Panel> lay_out_panels(const Layer& layer, const PackedL
           next_panel_vectors(*packed.kernels, divide_up(columns - column, lanes), layer.pixels());
       const int64_t count = std::min<int64_t>(vectors * lanes, columns - column);
       panels.push_back({group * columns + column, count, group, vectors, offset});
-      offset += packed.segments * packed.segment_words * vectors * lanes * 4;
+      offset += packed.planes * packed.segments * packed.segment_words * vectors * lanes * 4;
       column += count;
     }
   }
   return panels;
 }
 
-/// Each panel is by segment, word, column and element. What fills up words and vectors is zero.
+/// Each panel is by plane, segment, word, column and element. What fills up words and vectors is
+/// zero.
 template <class Element>
 Buffer pack_as(const Layer& layer, const PackedLayer& packed, int lanes) {
   constexpr int64_t kPerWord = 4 / sizeof(Element);
-  const int64_t words = packed.segments * packed.segment_words;
+  const int64_t words = packed.planes * packed.segments * packed.segment_words;
   const int64_t length = packed.taps_per_segment * layer.depth();
   const PackedLayer::Panel& last = packed.panels.back();
   Buffer buffer(last.weights_offset + words * last.vectors * lanes * 4);
@@ -68,11 +70,13 @@ Buffer pack_as(const Layer& layer, const PackedLayer& packed, int lanes) {
     const int64_t word_stride = panel->vectors * lanes * kPerWord;
     Element* column = reinterpret_cast<Element*>(buffer.data() + panel->weights_offset) +
                       (channel - panel->first_column) * kPerWord;
-    for (int64_t segment = 0; segment < packed.segments; ++segment) {
-      Element* out = column + segment * packed.segment_words * word_stride;
+    for (int64_t run = 0; run < packed.planes * packed.segments; ++run) {
+      Element* out = column + run * packed.segment_words * word_stride;
+      const float* in = &weights[run % packed.segments * length];
+      const int plane = static_cast<int>(run / packed.segments);
       for (int64_t i = 0; i < length; ++i) {
-        out[i / kPerWord * word_stride + i % kPerWord] =
-            static_cast<Element>(weights[segment * length + i]);
+        out[i / kPerWord * word_stride + i % kPerWord] = static_cast<Element>(
+            kPerWord == 2 ? plane_part(static_cast<int32_t>(in[i]), plane, packed.planes) : in[i]);
       }
     }
   });
@@ -83,6 +87,15 @@ Buffer pack(const Layer& layer, const PackedLayer& packed, int lanes) {
   if (packed.format == Format::kFloat32) return pack_as<float>(layer, packed, lanes);
   if (packed.format == Format::kInt16) return pack_as<int16_t>(layer, packed, lanes);
   return pack_as<int8_t>(layer, packed, lanes);
+}
+
+Buffer sum_weights(const Layer& layer, size_t bytes) {
+  Buffer sums(bytes);
+  for_each_channel(layer, [&](int64_t channel, const std::vector<float>& weights) {
+    sums.as<int32_t>()[channel] =
+        static_cast<int32_t>(std::accumulate(weights.begin(), weights.end(), 0.0));
+  });
+  return sums;
 }
 
 void fill_epilogue(const Layer& layer, PackedLayer& packed) {
@@ -97,14 +110,13 @@ void fill_epilogue(const Layer& layer, PackedLayer& packed) {
     packed.offset.as<float>()[channel] = static_cast<float>(
         layer.bias_at(channel) * (layer.kind == Numbers::kHybrid ? 1 : scale) + zero);
   }
-  if (packed.format != Format::kBytes && layer.kind != Numbers::kHybrid) return;
+  if (!packed.weight_sums) return;
   // Bytes keep their zero point, so the sums start without its share.
   const auto input_zero = static_cast<int64_t>(decoding_of(layer.input->type).zero);
-  for_each_channel(layer, [&](int64_t channel, const std::vector<float>& weights) {
-    const auto total = static_cast<int64_t>(std::accumulate(weights.begin(), weights.end(), 0.0));
-    packed.weight_sums.as<int32_t>()[channel] = static_cast<int32_t>(total);
-    packed.start.as<int32_t>()[channel] = static_cast<int32_t>(-input_zero * total);
-  });
+  for (int64_t channel = 0; channel < layer.out_channels; ++channel) {
+    packed.start.as<int32_t>()[channel] =
+        static_cast<int32_t>(-input_zero * packed.weight_sums->as<int32_t>()[channel]);
+  }
 }
 
 }  // namespace
@@ -112,10 +124,13 @@ void fill_epilogue(const Layer& layer, PackedLayer& packed) {
 PackedLayer::PackedLayer(const Layer& layer, const KernelTable& table, WeightCache& cache)
     : table(table),
       format(format_for(layer, table)),
+      stored_size(layer.kind == Numbers::kHybrid ? 1 : oned::element_size(layer.input->dtype())),
+      planes(layer.kind == Numbers::kShorts && layer.weights->dtype() == DType::kInt16 ? 2 : 1),
       group_bytes(layer.depth() * element_size()),
-      kernels(format == Format::kFloat32 ? &table.gemm_f32
-              : format == Format::kInt16 ? &table.gemm_i16
-                                         : &table.gemm_u8),
+      kernels(format == Format::kFloat32       ? &table.gemm_f32
+              : layer.kind == Numbers::kShorts ? &table.gemm_wide
+              : format == Format::kInt16       ? &table.gemm_i16
+                                               : &table.gemm_u8),
       taps_per_segment(
           layer.groups == 1 && layer.window.columns.dilation == 1 ? layer.window.columns.taps : 1),
       segments(layer.taps() / taps_per_segment),
@@ -123,42 +138,62 @@ PackedLayer::PackedLayer(const Layer& layer, const KernelTable& table, WeightCac
       panels(lay_out_panels(layer, *this, table.lanes)),
       start((layer.out_channels + table.lanes) * 4),
       scale(start.size()),
-      offset(start.size()),
-      weight_sums(start.size()) {
+      offset(start.size()) {
   const std::string layout = concat("gemm ", table.name, ' ', segments, ' ', panels.size(), ' ',
                                     panels[0].vectors, ' ', layer.weights_key());
   weights =
       cache.get(*layer.weights->data, layout, [&] { return pack(layer, *this, table.lanes); });
+  if (format == Format::kBytes || layer.kind == Numbers::kHybrid) {
+    weight_sums = cache.get(*layer.weights->data, "sums " + layout,
+                            [&] { return sum_weights(layer, start.size()); });
+  }
   fill_epilogue(layer, *this);
 }
 
+GemmArgs PackedLayer::arguments(const Rows& rows, const Panel& panel) const {
+  return {.a = rows.first + panel.group * group_bytes,
+          .row_offsets = rows.offsets,
+          .rows = rows.count,
+          .segment_offsets = rows.segment_offsets,
+          .segments = segments,
+          .segment_words = segment_words,
+          .weights = weights->data() + panel.weights_offset,
+          .start = start.as<int32_t>().data() + panel.first_column,
+          .columns = panel.columns,
+          .planes = planes};
+}
+
+void PackedLayer::multiply_raw(const Rows& rows, const Panel& panel, int32_t* sums,
+                               int64_t stride) const {
+  GemmArgs args = arguments(rows, panel);
+  args.out = reinterpret_cast<std::byte*>(sums);
+  args.out_stride = stride;
+  kernels->panels[panel.vectors - 1].run(args);
+}
+
 void PackedLayer::multiply(const Rows& rows, Range some_panels, const Target& target) const {
-  const int64_t out_size = format == Format::kFloat32 || target.is_raw ? 4 : 1;
-  GemmArgs args{.row_offsets = rows.offsets,
-                .rows = rows.count,
-                .segment_offsets = rows.segment_offsets,
-                .segments = segments,
-                .segment_words = segment_words,
-                .out_stride = target.stride,
-                .clamp = target.clamp};
   for (int64_t index = some_panels.first; index < some_panels.end; ++index) {
     const Panel& panel = panels[index];
     const int64_t column = panel.first_column;
-    args.a = rows.first + panel.group * group_bytes;
-    args.weights = weights->data() + panel.weights_offset;
-    args.start = start.as<int32_t>().data() + column;
-    args.scale = target.is_raw ? nullptr : scale.as<float>().data() + column;
+    if (target.is_raw) {
+      multiply_raw(rows, panel, reinterpret_cast<int32_t*>(target.first) + column, target.stride);
+      continue;
+    }
+    GemmArgs args = arguments(rows, panel);
+    args.scale = scale.as<float>().data() + column;
     args.offset = offset.as<float>().data() + column;
     args.residual = target.residual != nullptr ? target.residual + column : nullptr;
-    args.out = target.first + column * out_size;
-    args.columns = panel.columns;
+    args.out = target.first + column * stored_size;
+    args.out_stride = target.stride;
+    args.clamp = target.clamp;
     kernels->panels[panel.vectors - 1].run(args);
   }
 }
 
 bool sums_fit(const Layer& layer) {
   constexpr int64_t kMaxWeightSum = std::numeric_limits<int32_t>::max() / 255;
-  if (layer.is_float() || layer.taps() * layer.depth() * 255 <= kMaxWeightSum) return true;
+  if (layer.is_float() || layer.kind == Numbers::kShorts) return true;
+  if (layer.taps() * layer.depth() * 255 <= kMaxWeightSum) return true;
   bool fits = true;
   for_each_channel(layer, [&](int64_t /*channel*/, const std::vector<float>& weights) {
     double total = 0;

@@ -47,6 +47,8 @@ struct PackedLayer {
 
   Range all_panels() const { return {0, std::ssize(panels)}; }
   void multiply(const Rows& rows, Range some_panels, const Target& target) const;
+  /// Writes a panel's integer sums as int32, in whole vectors, to rows `stride` apart.
+  void multiply_raw(const Rows& rows, const Panel& panel, int32_t* sums, int64_t stride) const;
   /// Brings `count` of the layer's bytes into its format.
   void convert(const std::byte* from, std::byte* to, int64_t count, Decoding decoding) const {
     (format == Format::kInt16 ? table.widen_bytes : table.flip_bytes)(from, to, count, decoding);
@@ -54,6 +56,10 @@ struct PackedLayer {
 
   const KernelTable& table;
   Format format;
+  /// Of the layer's input elements, and of its output's. Hybrid layers count as bytes.
+  int64_t stored_size;
+  /// As GemmArgs has them.
+  int planes;
   /// From the input channels of one group to the next's.
   int64_t group_bytes;
   const GemmKernels* kernels;
@@ -67,9 +73,20 @@ struct PackedLayer {
   Buffer start;
   Buffer scale;
   Buffer offset;
-  /// A hybrid layer's sums of weights. Its `offset` is the bias.
-  Buffer weight_sums;
+  /// Each channel's sum of weights, where the input keeps its zero point. A hybrid layer's `offset`
+  /// is the bias.
+  std::shared_ptr<const Buffer> weight_sums;
+
+ private:
+  GemmArgs arguments(const Rows& rows, const Panel& panel) const;
 };
+
+/// A weight's part in one of `planes` planes.
+inline int32_t plane_part(int32_t weight, int plane, int planes) {
+  if (planes == 1) return weight;
+  const int32_t high = (weight + kPlaneStep / 2) >> 8;
+  return plane == 0 ? high : weight - high * kPlaneStep;
+}
 
 /// Whether no integer sum of the layer can leave 32 bits.
 bool sums_fit(const Layer& layer);

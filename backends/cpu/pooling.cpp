@@ -100,7 +100,7 @@ std::optional<Claim> claim_pool(const Request& request) {
   if (op == nullptr) op = node.as<MaxPool2D>();
   if (!is_clamp(op->activation)) return std::nullopt;
   const TensorType& input = node.input(0)->type;
-  if (!is_float_or_byte(input)) return std::nullopt;
+  if (!is_float_or_quantized(input)) return std::nullopt;
   const Dims in = input.shape.dims(), out = node.output()->shape().dims();
   const int64_t taps =
       std::min<int64_t>(op->filter_height, in[1]) * std::min<int64_t>(op->filter_width, in[2]);
@@ -114,10 +114,11 @@ std::optional<Claim> claim_pool(const Request& request) {
 
 std::optional<Claim> claim_reduction(const Request& request) {
   const Node& node = request.node;
-  if (!node.input(1)->is_constant() || !is_float_or_byte(node.output()->type)) return std::nullopt;
+  if (!node.input(1)->is_constant() || !is_float_or_quantized(node.output()->type))
+    return std::nullopt;
   const TensorType& input = node.input(0)->type;
   const std::optional<Dims> parts = around_reduced_axes(node);
-  if (!parts || !is_float_or_byte(input) || input.elements() == 0) return std::nullopt;
+  if (!parts || !is_float_or_quantized(input) || input.elements() == 0) return std::nullopt;
   const int64_t terms = (*parts)[1], inner = (*parts)[2];
   if (inner == 1 && is_quantized_byte(input) && terms > kMaxByteTerms) return std::nullopt;
 

@@ -22,9 +22,16 @@ std::optional<Claim> claim_bilinear(const Request& request) {
   }
   // Bytes are blended as they are stored.
   const int32_t flip = input.dtype == DType::kInt8 ? 0x80 : 0;
+  const TensorType& output = node.output()->type;
+  const bool rescales = needs_rescaling(input, output);
+  const float scale = rescales ? conversion(input, output).scale : 1;
+  const double offset =
+      rescales ? affine_of(output).zero_point - double{scale} * affine_of(input).zero_point : 0;
   const BlendArgs fixed{.width = to[2],
                         .channels = to[3],
                         .decoding = {flip, static_cast<float>(flip)},
+                        .scale = scale,
+                        .offset = static_cast<float>(offset),
                         .clamp = clamp_of(Activation::kNone, input)};
   const auto body = [=, type = input.dtype, blend = kernels_for(request.table, input).blend](
                         const Operands& io, Range rows) {

@@ -1,91 +1,72 @@
-#include <array>
 #include <cmath>
 
-#include "backends/cpu/claims.h"
 #include "backends/cpu/elements.h"
+#include "backends/cpu/rows.h"
 #include "backends/cpu/tiling.h"
 #include "core/ops/activation.h"
+#include "core/ops/interpolated.h"
 
 namespace oned::cpu {
 namespace {
 
-/// A byte lies at most 255 steps below its row's largest, so the powers come from a table.
-class ByteSoftmax {
- public:
-  ByteSoftmax(const TensorType& input, const TensorType& output, float beta)
-      : length_(input.shape.back().value()),
-        flip_(decoding_of(input).flip),
-        output_(affine_of(output)),
-        clamp_(clamp_of(Activation::kNone, output)) {
-    for (size_t below = 0; below < powers_.size(); ++below) {
-      powers_[below] = std::exp(-double{beta} * affine_of(input).scale * below);
-    }
-  }
-
-  void operator()(const Operands& io, Range rows) const {
-    for (int64_t row = rows.first; row < rows.end; ++row) {
-      const std::span in(io.input<uint8_t>() + row * length_, length_);
-      int largest = 0;
-      for (const uint8_t x : in) largest = std::max(largest, x ^ flip_);
-      double sum = 0;
-      for (const uint8_t x : in) sum += powers_[largest - (x ^ flip_)];
-      const double scale = 1 / (sum * output_.scale), room = clamp_.max - output_.zero_point;
-      std::ranges::transform(in, io.output<uint8_t>() + row * length_, [&](uint8_t x) {
-        const double steps = std::min(powers_[largest - (x ^ flip_)] * scale, room);
-        // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative.
-        return static_cast<int>(steps + 0.5) + output_.zero_point;
-      });
-    }
-  }
-
- private:
-  int64_t length_;
-  int flip_;
-  Affine output_;
-  Clamp clamp_;
-  std::array<double, 256> powers_;
-};
+/// LiteRT's tables lie more than a step from the true shares, so this follows them.
+Claim claim_tabulated(const Request& request, TabulatedSoftmax softmax, float beta) {
+  const TensorType& input = request.node.input(0)->type;
+  const auto prepare = [&input, softmax, beta, name = kernel_name("softmax", input, request.table)](
+                           const Preparation& preparation) {
+    const std::string key = concat(std::hexfloat, "softmax ", affine_of(input).scale, ' ', beta);
+    const auto table = preparation.weights.get({}, key, [&] {
+      Buffer powers((UINT16_MAX + 1) * sizeof(int16_t));
+      for (int32_t steps = 0; steps <= UINT16_MAX; ++steps)
+        powers.as<int16_t>()[steps] = softmax.power(steps);
+      return powers;
+    });
+    const int64_t length = input.shape.back().value();
+    const auto body = [table, length](const Operands& io, Range rows) {
+      for (int64_t row = rows.first; row < rows.end; ++row) {
+        const std::span in(io.input<int16_t>() + row * length, length);
+        const std::span out(io.output<int16_t>() + row * length, length);
+        const int16_t* powers = table->as<int16_t>().data();
+        const int32_t largest = std::ranges::max(in);
+        for (int64_t i = 0; i < length; ++i) out[i] = powers[largest - in[i]];
+        TabulatedSoftmax::normalize(out);
+      }
+    };
+    return over_ranges(name, {input.elements() / length, 8 * length}, body)(preparation);
+  };
+  return {{&request.node}, {request.node.input(0)}, {0}, prepare};
+}
 
 }  // namespace
 
 std::optional<Claim> claim_softmax(const Request& request) {
   const Node& node = request.node;
-  const auto* op = node.as<Softmax>();
-  if (!std::isfinite(op->beta) || op->beta <= 0) return std::nullopt;
-  const TensorType &input = node.input(0)->type, &output = node.output()->type;
-  if (!is_float_or_byte(input) || !is_float_or_byte(output)) return std::nullopt;
-  const int64_t length = input.shape.back().value();
-  const Work work{input.elements() / length, 4 * length};
-  const std::string name = kernel_name("softmax", input, request.table);
-  if (is_quantized_byte(input)) {
-    return Claim{{&node},
-                 {node.input(0)},
-                 {0},
-                 over_ranges(name, work, ByteSoftmax(input, output, op->beta))};
+  TensorType input = node.input(0)->type;
+  const float beta = node.as<Softmax>()->beta, factor = beta * affine_of(input).scale;
+  if (!std::isfinite(factor) || factor <= 0) return std::nullopt;
+  if (const auto tabulated = TabulatedSoftmax::of(input, node.output()->type, beta)) {
+    return claim_tabulated(request, *tabulated, beta);
   }
-  const auto body = [length, beta = op->beta, softmax = request.table.softmax](const Operands& io,
-                                                                               Range rows) {
-    for (int64_t row = rows.first; row < rows.end; ++row) {
-      softmax(io.input<float>() + row * length, io.output<float>() + row * length, length, beta);
-    }
-  };
-  return Claim{{&node}, {node.input(0)}, {0}, over_ranges(name, work, body)};
+  // The scale joins beta, so that the differences of integers stay exact.
+  input.quantization = {};
+  const int64_t length = input.shape.back().value();
+  return claim_rows(request, "softmax", input, length,
+                    [length, factor, softmax = row_kernels(request).softmax](
+                        const float* in, float* out, int64_t rows) {
+                      for (int64_t at = 0; at < rows * length; at += length)
+                        softmax(in + at, out + at, length, factor);
+                    });
 }
 
 std::optional<Claim> claim_log_softmax(const Request& request) {
   const TensorType& input = request.node.input(0)->type;
   const int64_t length = input.shape.back().value();
-  const auto body = [length, log_softmax = request.table.log_softmax](const Operands& io,
-                                                                      Range rows) {
-    for (int64_t row = rows.first; row < rows.end; ++row) {
-      log_softmax(io.input<float>() + row * length, io.output<float>() + row * length, length);
-    }
-  };
-  return Claim{{&request.node},
-               {request.node.input(0)},
-               {0},
-               over_ranges(kernel_name("log_softmax", input, request.table),
-                           {input.elements() / length, 4 * length}, body)};
+  return claim_rows(request, "log_softmax", input, length,
+                    [length, log_softmax = row_kernels(request).log_softmax](
+                        const float* in, float* out, int64_t rows) {
+                      for (int64_t at = 0; at < rows * length; at += length)
+                        log_softmax(in + at, out + at, length);
+                    });
 }
 
 }  // namespace oned::cpu

@@ -4,6 +4,7 @@
 #include "backends/cpu/elements.h"
 #include "backends/cpu/tiling.h"
 #include "core/ops/activation.h"
+#include "core/ops/elements.h"
 
 namespace oned::cpu {
 namespace {
@@ -25,23 +26,55 @@ UnaryArgs function_of(const Node& node) {
   return {found->second};
 }
 
+/// Names all that the function's table depends on.
+std::string table_key(const Node& node) {
+  const auto* gelu = node.as<Gelu>();
+  const auto* leaky = node.as<LeakyRelu>();
+  const Affine from = affine_of(node.input(0)->type), to = affine_of(node.output()->type);
+  return concat(std::hexfloat, node.op.name(), node.output()->dtype(), from.scale, ' ',
+                from.zero_point, ' ', to.scale, ' ', to.zero_point, ' ', gelu && gelu->approximate,
+                leaky ? leaky->alpha : 0, node.input(1) ? real_at(node.input(1)->view(), 0) : 0);
+}
+
+template <class Bits>
+auto looking_up(std::shared_ptr<const Buffer> table) {
+  return [table = std::move(table)](const Operands& io, Range range) {
+    std::transform(io.input<Bits>() + range.first, io.input<Bits>() + range.end,
+                   io.output<Bits>() + range.first,
+                   [results = table->as<Bits>().data()](Bits x) { return results[x]; });
+  };
+}
+
 }  // namespace
+
+std::optional<Claim> claim_table(const Request& request) {
+  const Node& node = request.node;
+  const TensorType& input = node.input(0)->type;
+  const Value* exponent = node.input(1);
+  if (!is_float_or_quantized(input) || !is_float_or_quantized(node.output()->type) ||
+      (exponent && (!exponent->is_constant() || exponent->type.elements() != 1))) {
+    return std::nullopt;
+  }
+  const auto prepare = [&node, name = kernel_name("table", input, request.table)](
+                           const Preparation& preparation) {
+    const auto table = preparation.weights.get({}, table_key(node), [&] {
+      const Bytes results = tabulate_elements(node);
+      Buffer copy(results.size());
+      std::ranges::copy(results.span(), copy.data());
+      return copy;
+    });
+    const Work work{.count = node.output()->type.elements(), .cost = 2, .unit = Buffer::kAlignment};
+    return node.output()->dtype() == DType::kInt16
+               ? over_ranges(name, work, looking_up<uint16_t>(table))(preparation)
+               : over_ranges(name, work, looking_up<uint8_t>(table))(preparation);
+  };
+  return Claim{{&node}, {node.input(0)}, {0}, prepare};
+}
 
 std::optional<Claim> claim_unary(const Request& request) {
   const Node& node = request.node;
   const TensorType& input = node.input(0)->type;
-  if (!is_float_or_byte(input) || !is_float_or_byte(node.output()->type)) return std::nullopt;
   const Work work{.count = input.elements(), .cost = 2, .unit = Buffer::kAlignment};
-  if (is_quantized_byte(input)) {
-    const auto body = [table = tabulate(node)](const Operands& io, Range range) {
-      std::transform(io.input<uint8_t>() + range.first, io.input<uint8_t>() + range.end,
-                     io.output<uint8_t>() + range.first, [&](uint8_t x) { return table[x]; });
-    };
-    return Claim{{&node},
-                 {node.input(0)},
-                 {0},
-                 over_ranges(kernel_name("table", input, request.table), work, body)};
-  }
   const auto body = [function = function_of(node), unary = request.table.unary](const Operands& io,
                                                                                 Range range) {
     unary({function.op, io.input<float>() + range.first, io.output<float>() + range.first,

@@ -1,6 +1,5 @@
 #include "core/ops/activation.h"
 
-#include <bit>
 #include <numbers>
 
 #include "core/ops/integer_math.h"
@@ -148,37 +147,21 @@ static void normalize_rows(const Evaluation& io, double beta, double (*finish)(d
   }
 }
 
-/// LiteRT's way for int16 on the scale 2^-15: it tabulates exp on [-10, 0] and 1 / x on [1, 2].
-static void tabulated_softmax(const Softmax& op, const Evaluation& io) {
-  constexpr Affine kUnit = {2.F / 65535, 0};
-  static const Interpolated kExp(expf, {10.F / 65535, INT16_MAX}, kUnit);
-  static const Interpolated kReciprocal([](float x) { return 1 / (1 + x); },
-                                        {1.F / 65535, INT16_MIN}, kUnit);
-  const Multiplier to_table(io.input(0).affine().scale * op.beta / (10.0 / 65535));
+static void run_tabulated(const TabulatedSoftmax& softmax, const Evaluation& io) {
   const int64_t length = io.input(0).dims().back();
   const std::span<const int16_t> input = io.input(0).as<int16_t>();
   for (int64_t first = 0; first < std::ssize(input); first += length) {
     const std::span<const int16_t> logits = input.subspan(first, length);
     const std::span<int16_t> out = io.output().as<int16_t>().subspan(first, length);
     const int32_t largest = std::ranges::max(logits);
-    uint64_t sum = 0;
-    for (int64_t i = 0; i < length; ++i) {
-      out[i] = kExp(saturate<int16_t>(int64_t{to_table(logits[i] - largest)} + INT16_MAX));
-      sum += out[i];
-    }
-    const int width = static_cast<int>(std::bit_width(sum));
-    const int64_t mantissa = rounding_shift(static_cast<int64_t>(sum) << 17, width);  // 2^16 is 1.
-    const int64_t reciprocal = kReciprocal(saturate<int16_t>(mantissa - 65536 + INT16_MIN));
-    for (int16_t& share : out) {
-      share = saturate<int16_t>(rounding_shift(share * reciprocal, width - 1));
-    }
+    for (int64_t i = 0; i < length; ++i) out[i] = softmax.power(largest - logits[i]);
+    TabulatedSoftmax::normalize(out);
   }
 }
 
 static void eval(const Softmax& op, Evaluation& io) {
-  if (io.input(0).dtype() == DType::kInt16 && io.output().dtype() == DType::kInt16 &&
-      io.output().affine() == Affine{0x1p-15F, 0} && op.beta > 0) {
-    return tabulated_softmax(op, io);
+  if (const auto softmax = TabulatedSoftmax::of(io.input(0).type(), io.output().type(), op.beta)) {
+    return run_tabulated(*softmax, io);
   }
   normalize_rows(io, op.beta,
                  [](double logit, double rest) { return std::exp(logit) / (1 + rest); });

@@ -81,7 +81,7 @@ static std::optional<std::pair<int, int>> aligning_shifts(const Evaluation& io) 
 /// a + sign * b.
 static void add(const Additive& op, const Evaluation& io, int sign) {
   const TensorType& output = io.output().type();
-  if (is_float(output.dtype)) {
+  if (is_float(output.dtype) || !is_clamp(op.activation)) {
     return on_reals(io, op.activation,
                     [&]<class T>(T a, T b) { return a + static_cast<T>(sign) * b; });
   }
@@ -113,7 +113,9 @@ static void infer(const AddV2&, Inference& io) { infer(Add{}, io); }
 
 static void eval(const Mul& op, Evaluation& io) {
   const TensorType& output = io.output().type();
-  if (is_float(output.dtype)) return on_reals(io, op.activation, std::multiplies());
+  if (is_float(output.dtype) || !is_clamp(op.activation)) {
+    return on_reals(io, op.activation, std::multiplies());
+  }
   if (is_plain_integer(output)) return on_integers(io, op.activation, std::multiplies<uint64_t>());
   if (output.dtype == DType::kComplex64) {
     return broadcast_binary<std::complex<float>>(io, std::multiplies());
@@ -134,10 +136,8 @@ static void eval(const Div& op, Evaluation& io) {
     });
   }
   if (is_plain_integer(output)) return on_integers(io, op.activation, divide_toward_zero);
-  on_reals(io, op.activation, [takes_zero = is_float(output.dtype)](auto a, auto b) {
-    require(takes_zero || b != 0, "division by zero");
-    return a / b;
-  });
+  // A small divisor may well be quantized to zero. The quotient then saturates.
+  on_reals(io, op.activation, std::divides());
 }
 
 constinit const OpDef Add::def =
@@ -153,7 +153,8 @@ constinit const OpDef AddV2::def =
 
 static void infer(const AddN&, Inference& io) {
   Shape shape = io.shape(0);
-  for (int i = 1; i < io.input_count(); ++i) {
+  for (int i = 0; i < io.input_count(); ++i) {
+    if (is_narrow_integer(io.type(0))) supports_reals(io, i);
     io.require_same_type(0, i);
     shape = unify(shape, io.shape(i));
   }
@@ -173,12 +174,21 @@ static void add_all(const Evaluation& io) {
   }
 }
 
+static void add_all_quantized(const Evaluation& io) {
+  for (int64_t at = 0, count = io.output().elements(); at < count; ++at) {
+    float sum = 0;
+    for (int i = 0; i < io.input_count(); ++i) sum += real_at(io.input(i), at);
+    set_real(io.output(), at, sum);
+  }
+}
+
 static void eval(const AddN&, Evaluation& io) {
+  if (is_narrow_integer(io.output().dtype())) return add_all_quantized(io);
   if (io.output().dtype() == DType::kFloat32) return add_all<float>(io);
   io.output().dtype() == DType::kInt32 ? add_all<uint32_t>(io) : add_all<uint64_t>(io);
 }
 
 constinit const OpDef AddN::def = define<AddN, infer, eval>(
-    elementwise("ADD_N", "AddNOptions", {1, Arity::kMany}, kFloat32Only | kIndexTypes));
+    elementwise("ADD_N", "AddNOptions", {1, Arity::kMany}, kFloatOrQuantized | kIndexTypes));
 
 }  // namespace oned

@@ -1,6 +1,7 @@
 #include "core/ops/conversion.h"
 
 #include "core/ir/state.h"
+#include "core/ops/decoding.h"
 #include "core/ops/elements.h"
 #include "core/ops/integer_math.h"
 
@@ -49,9 +50,7 @@ static void infer(const Dequantize&, Inference& io) {
 }
 
 static void eval(const Dequantize&, Evaluation& io) {
-  const TensorView input = io.input(0);
-  const std::span<float> out = io.output().as<float>();
-  for (int64_t i = 0; i < std::ssize(out); ++i) out[i] = real_at(input, i);
+  decode_reals(io.input(0), io.output().as<float>());
 }
 
 constinit const OpDef Dequantize::def = define<Dequantize, infer, eval>(

@@ -26,10 +26,12 @@ bool same_scale(const TensorType& a, const TensorType& b) {
   return !a.is_quantized() || !b.is_quantized() || a.quantization == b.quantization;
 }
 
-ElementCopier ElementCopier::rescaling(const TensorView& from, const MutableTensorView& to) {
-  ElementCopier copier(from, to);
-  copier.rescales_ = !same_scale(from.type(), to.type());
-  return copier;
+bool needs_rescaling(const TensorType& from, const TensorType& to) {
+  const auto has_one_scale = [](const TensorType& type) {
+    return is_narrow_integer(type.dtype) && type.quantization.scale.size() == 1;
+  };
+  return has_one_scale(from) && has_one_scale(to) && to.quantization.scale[0] > 0 &&
+         !same_scale(from, to);
 }
 
 void ElementCopier::operator()(int64_t source, int64_t target, int64_t count) const {
@@ -53,7 +55,7 @@ void write_box(const ElementCopier& copy, const StridedBox& box) {
 }
 
 void fill_with(const MutableTensorView& tensor, const TensorView& value) {
-  read_box(ElementCopier::rescaling(value, tensor), {{tensor.elements()}, {0}});
+  read_box(ElementCopier(value, tensor), {{tensor.elements()}, {0}});
 }
 
 void fill_with_zero(const MutableTensorView& tensor) {

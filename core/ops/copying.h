@@ -11,14 +11,17 @@ constexpr TypeSet kMovableTypes = kAnyType | TypeSet{DType::kInt4, DType::kUInt4
 
 /// Whether both types give their integers the same meaning.
 bool same_scale(const TensorType& a, const TensorType& b);
+/// Whether an element must be converted on its way: each type has one scale, and they differ.
+bool needs_rescaling(const TensorType& from, const TensorType& to);
 
-/// Copies runs of elements between two tensors of one element type.
+/// Copies runs of elements between two tensors of one element type, rescaling where needed.
 class ElementCopier {
  public:
   ElementCopier(const TensorView& from, const MutableTensorView& to)
-      : from_(from), to_(to), size_(from.element_size()) {}
-  /// One that converts the elements if the tensors are on different scales.
-  static ElementCopier rescaling(const TensorView& from, const MutableTensorView& to);
+      : from_(from),
+        to_(to),
+        size_(from.element_size()),
+        rescales_(needs_rescaling(from.type(), to.type())) {}
 
   void operator()(int64_t source, int64_t target, int64_t count = 1) const;
 
@@ -26,7 +29,7 @@ class ElementCopier {
   TensorView from_;
   MutableTensorView to_;
   int64_t size_;
-  bool rescales_ = false;
+  bool rescales_;
 };
 
 /// The positions of `dims`, laid into a tensor: position p is element `start` + p . `strides`.

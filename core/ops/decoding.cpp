@@ -18,17 +18,26 @@ static void for_each_element(const TensorView& tensor, const Visit& visit) {
   }
 }
 
+void decode_reals(const TensorView& tensor, std::span<float> values) {
+  if (kGgmlTypes.contains(tensor.dtype())) return decode_ggml(tensor, 0, values);
+  if (!tensor.type().is_quantized()) {
+    for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = number_at(tensor, i);
+    return;
+  }
+  const auto decode = [&](const auto& element) {
+    for_each_element(tensor,
+                     [&](int64_t i, Affine affine) { values[i] = dequantize(element(i), affine); });
+  };
+  // Loading a model whose weights alone are quantized decodes them all.
+  if (tensor.dtype() == DType::kInt8)
+    return decode([all = tensor.as<int8_t>()](int64_t i) { return all[i]; });
+  decode([&](int64_t i) { return integer_at(tensor, i); });
+}
+
 std::span<const float> real_values(const Evaluation& io, const TensorView& tensor) {
   if (tensor.dtype() == DType::kFloat32) return tensor.as<float>();
   const std::span<float> values = io.scratch<float>(tensor.elements());
-  if (kGgmlTypes.contains(tensor.dtype())) {
-    decode_ggml(tensor, 0, values);
-    return values;
-  }
-  const bool is_quantized = tensor.type().is_quantized();
-  for_each_element(tensor, [&](int64_t i, Affine affine) {
-    values[i] = is_quantized ? dequantize(integer_at(tensor, i), affine) : number_at(tensor, i);
-  });
+  decode_reals(tensor, values);
   return values;
 }
 

@@ -7,6 +7,8 @@
 
 namespace oned {
 
+/// Writes the numbers that the elements stand for.
+void decode_reals(const TensorView& tensor, std::span<float> values);
 std::span<const float> real_values(const Evaluation& io, const TensorView& tensor);
 
 /// Quantized integers less their zero points. With `has_signed_bytes`, uint8 elements are read as

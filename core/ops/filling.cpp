@@ -76,7 +76,7 @@ static void eval(const OneHot& op, Evaluation& io) {
   const TensorView indices = io.input(0);
   const auto [outer, depth, inner] = split_at(io.output().dims(), op.axis);
   fill_with(io.output(), io.input(3));
-  const auto switch_on = ElementCopier::rescaling(io.input(2), io.output());
+  const ElementCopier switch_on(io.input(2), io.output());
   for (int64_t i = 0; i < outer * inner; ++i) {
     const int64_t index = integer_at(indices, i);
     if (0 <= index && index < depth) switch_on(0, (i / inner * depth + index) * inner + i % inner);

@@ -48,7 +48,8 @@ float activate(Activation activation, float x) {
 }
 
 void supports_activation(Inference& io, Activation activation) {
-  io.supported_if(is_clamp(activation) || io.type(0) == DType::kFloat32,
+  const bool is_quantized = is_narrow_integer(io.type(0)) && io.input(0).is_quantized();
+  io.supported_if(is_clamp(activation) || io.type(0) == DType::kFloat32 || is_quantized,
                   "fused_activation_function ",
                   enumerator_names(activation)[static_cast<int>(activation)],
                   " is not supported for ", io.type(0));

@@ -25,7 +25,7 @@ IntegerRange clamp_range(FloatRange range, const TensorType& output);
 /// NaN stays NaN.
 float activate(Activation activation, float x);
 
-/// States that integer kernels only clamp.
+/// States that plain integers are only clamped.
 void supports_activation(Inference& io, Activation activation);
 
 }  // namespace oned

@@ -85,6 +85,7 @@ constinit const OpDef GatherNd::def = define<GatherNd, infer, eval>({.name = "GA
                                                                      .types = kMovableTypes});
 
 static void infer(const ScatterNd&, Inference& io) {
+  io.supported_if(!needs_rescaling(io.input(1), io.declared(0)), "the output has another scale");
   Shape output = listed_shape(io, 2);
   require(!picked_shape(io, 0, output).conflicts_with(io.shape(1)), "updates ", io.shape(1),
           " do not fit indices ", io.shape(0), " into ", output);

@@ -1,8 +1,7 @@
 #include "core/ops/interpolated.h"
 
+#include <bit>
 #include <functional>
-
-#include "core/ops/integer_math.h"
 
 namespace oned {
 
@@ -36,6 +35,35 @@ void map_interpolated(const Evaluation& io, float (*function)(float)) {
   const Interpolated table(function, io.input(0).affine(), io.output().affine());
   std::ranges::transform(io.input(0).as<int16_t>(), io.output().as<int16_t>().begin(),
                          std::cref(table));
+}
+
+constexpr Affine kUnit = {2.F / 65535, 0};
+
+std::optional<TabulatedSoftmax> TabulatedSoftmax::of(const TensorType& input,
+                                                     const TensorType& output, float beta) {
+  if (input.dtype != DType::kInt16 || output.dtype != DType::kInt16 ||
+      output.quantization.affine() != Affine{0x1p-15F, 0} || !(beta > 0)) {
+    return std::nullopt;
+  }
+  return TabulatedSoftmax(input.quantization.affine().scale * beta / (10.0 / 65535));
+}
+
+int16_t TabulatedSoftmax::power(int32_t steps) const {
+  static const Interpolated kExp(expf, {10.F / 65535, INT16_MAX}, kUnit);
+  return kExp(saturate<int16_t>(int64_t{to_table_(-steps)} + INT16_MAX));
+}
+
+void TabulatedSoftmax::normalize(std::span<int16_t> powers) {
+  static const Interpolated kReciprocal([](float x) { return 1 / (1 + x); },
+                                        {1.F / 65535, INT16_MIN}, kUnit);
+  uint64_t sum = 0;
+  for (const int16_t power : powers) sum += power;
+  const int width = static_cast<int>(std::bit_width(sum));
+  const int64_t mantissa = rounding_shift(static_cast<int64_t>(sum) << 17, width);  // 2^16 is 1.
+  const int64_t reciprocal = kReciprocal(saturate<int16_t>(mantissa - 65536 + INT16_MIN));
+  for (int16_t& share : powers) {
+    share = saturate<int16_t>(rounding_shift(share * reciprocal, width - 1));
+  }
 }
 
 }  // namespace oned

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/ir/evaluation.h"
+#include "core/ops/integer_math.h"
 
 namespace oned {
 
@@ -18,5 +19,23 @@ class Interpolated {
 };
 
 void map_interpolated(const Evaluation& io, float (*function)(float));
+
+/// LiteRT's softmax for int16 on the scale 2^-15: it tabulates exp on [-10, 0] and 1 / x on [1, 2].
+class TabulatedSoftmax {
+ public:
+  /// None unless such a softmax is computed so.
+  static std::optional<TabulatedSoftmax> of(const TensorType& input, const TensorType& output,
+                                            float beta);
+
+  /// For an element that lies this many steps below its row's largest.
+  int16_t power(int32_t steps) const;
+  /// Turns a row's powers into its shares.
+  static void normalize(std::span<int16_t> powers);
+
+ private:
+  explicit TabulatedSoftmax(double factor) : to_table_(factor) {}
+
+  Multiplier to_table_;
+};
 
 }  // namespace oned

@@ -3,6 +3,7 @@
 #include <bitset>
 #include <utility>
 
+#include "core/ops/elements.h"
 #include "core/ops/integer_math.h"
 #include "core/ops/operands.h"
 #include "core/ops/strided_offset.h"
@@ -115,13 +116,26 @@ static void copy_side_by_side(const Evaluation& io, int64_t axis) {
   int64_t start = 0;
   for (int i = 0; i < io.input_count(); ++i) {
     const int64_t run = io.input(i).elements() / outer;
-    write_box(ElementCopier::rescaling(io.input(i), io.output()),
-              {{outer, run}, {length * inner, 1}, start});
+    write_box(ElementCopier(io.input(i), io.output()), {{outer, run}, {length * inner, 1}, start});
     start += run;
   }
 }
 
+/// The output's scale is that of the activation's results, so it cannot hold the inputs.
+static void activate_side_by_side(const Evaluation& io, const Concatenation& op) {
+  const int64_t rows = split_at(io.output().dims(), op.axis).outer;
+  for (int64_t row = 0, next = 0; row < rows; ++row) {
+    for (int i = 0; i < io.input_count(); ++i) {
+      const int64_t run = io.input(i).elements() / rows;
+      for (int64_t at = row * run; at < (row + 1) * run; ++at) {
+        set_real(io.output(), next++, activate(op.activation, real_at(io.input(i), at)));
+      }
+    }
+  }
+}
+
 static void eval(const Concatenation& op, Evaluation& io) {
+  if (!is_clamp(op.activation)) return activate_side_by_side(io, op);
   const MutableTensorView output = io.output();
   copy_side_by_side(io, op.axis);
   if (op.activation == Activation::kNone) return;
@@ -195,7 +209,7 @@ static void pad(const Op&, Evaluation& io) {
   for (int axis = 0; axis < inside.dims.size(); ++axis) {
     inside.start += integer_at(io.input(1), 2 * axis) * inside.strides[axis];
   }
-  write_box(ElementCopier::rescaling(io.input(0), output), inside);
+  write_box(ElementCopier(io.input(0), output), inside);
 }
 
 constinit const OpDef Pad::def = define<Pad, infer_padding, pad>(

@@ -4,6 +4,7 @@
 
 #include "core/ir/evaluation.h"
 #include "core/ir/inference.h"
+#include "core/ops/decoding.h"
 #include "core/ops/elements.h"
 #include "core/ops/strided_offset.h"
 
@@ -98,20 +99,20 @@ static void infer(const LocalResponseNormalization& op, Inference& io) {
 }
 
 static void eval(const LocalResponseNormalization& op, Evaluation& io) {
-  const std::span<const float> input = io.input(0).as<float>();
+  const std::span<const float> input = real_values(io, io.input(0));
   const int64_t length = io.input(0).dims().back();
   for (int64_t i = 0; i < std::ssize(input); ++i) {
     const int64_t row = i - i % length, end = std::min(i + op.radius + 1, row + length);
     double squares = 0;
     for (int64_t j = std::max(i - op.radius, row); j < end; ++j) squares += std::pow(input[j], 2);
-    io.output().as<float>()[i] = input[i] * std::pow(op.bias + op.alpha * squares, -op.beta);
+    set_real(io.output(), i, input[i] * std::pow(op.bias + op.alpha * squares, -op.beta));
   }
 }
 
 constinit const OpDef LocalResponseNormalization::def =
     define<LocalResponseNormalization, infer, eval>({.name = "LOCAL_RESPONSE_NORMALIZATION",
                                                      .options = "LocalResponseNormalizationOptions",
-                                                     .types = kFloat32Only});
+                                                     .types = kFloatOrQuantized});
 
 static void infer(const InstanceNorm&, Inference& io) {
   const Shape& x = io.shape(0);

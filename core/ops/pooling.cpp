@@ -41,6 +41,9 @@ static void pool(const Op& op, const TensorView& input, const MutableTensorView&
       if (kIsL2) result = std::sqrt(result);
       if constexpr (std::is_floating_point_v<T>) {
         *out++ = activate(op.activation, result);
+      } else if (!is_clamp(op.activation)) {
+        const double real = (result - input.affine().zero_point) * input.affine().scale;
+        *out++ = quantize<T>(activate(op.activation, static_cast<float>(real)), output.affine());
       } else {
         const auto [min, max] = clamp_range(op.activation, output.type());
         const Affine from = input.affine(), to = output.affine();

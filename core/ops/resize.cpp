@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/ops/copying.h"
+#include "core/ops/integer_math.h"
 #include "core/ops/operands.h"
 
 namespace oned {
@@ -59,6 +60,7 @@ static void infer(const ResizeBilinear& op, Inference& io) {
 static void eval(const ResizeBilinear& op, Evaluation& io) {
   const TensorView input = io.input(0);
   const Dims from = input.dims(), to = io.output().dims();
+  const bool rescales = needs_rescaling(input.type(), io.output().type());
   visit_type<float, int8_t, uint8_t, int16_t>(input.dtype(), [&]<class T>(T) {
     T* out = io.output().as<T>().data();
     for (int64_t pixel = 0; pixel < to[0] * to[1] * to[2]; ++pixel) {
@@ -74,7 +76,12 @@ static void eval(const ResizeBilinear& op, Evaluation& io) {
         const Real down = y.weight, right = x.weight, up = 1 - down, left = 1 - right;
         const Real value = at(y.lower, x.lower) * up * left + at(y.upper, x.lower) * down * left +
                            at(y.lower, x.upper) * up * right + at(y.upper, x.upper) * down * right;
-        *out++ = static_cast<T>(std::is_integral_v<T> ? std::round(value) : value);
+        if constexpr (std::is_integral_v<T>) {
+          *out++ = saturate<T>(rescales ? rescale(value, input.affine(), io.output().affine())
+                                        : std::llround(value));
+        } else {
+          *out++ = static_cast<T>(value);
+        }
       }
     }
   });

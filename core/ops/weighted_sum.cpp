@@ -2,6 +2,7 @@
 
 #include "core/ir/state.h"
 #include "core/ops/decoding.h"
+#include "core/ops/elements.h"
 #include "core/ops/ggml_blocks.h"
 #include "core/ops/strided_offset.h"
 
@@ -62,8 +63,7 @@ void infer_weighted_sum(Inference& io, const SumRules& rules, Shape output, Type
                   input, " input");
   if (is_narrow_integer(input)) needs_per_tensor_quantization(io, io.input(rules.input));
   if (is_narrow_integer(type)) needs_per_tensor_quantization(io, io.declared(0));
-  io.supported_if(is_clamp(rules.activation) || input == DType::kFloat32,
-                  "integer layers only take activations that clamp");
+
   supports_weights(io, rules);
   if (io.has_input(rules.bias)) {
     require(!io.shape(rules.bias).elements().conflicts_with(output.back()), "the bias has shape ",
@@ -125,11 +125,15 @@ void WeightedSum::quantize_rows(const Evaluation& io, std::span<const float> inp
   input_ = centred.data();
 }
 
+double WeightedSum::sum_scale(int64_t channel) const {
+  return double{input_type_.quantization.affine().scale} *
+         weights_type_.quantization.affine(channel).scale;
+}
+
 int64_t WeightedSum::rescaled(int64_t sum, int64_t channel) const {
   if (output_.dtype() == DType::kInt32) return sum;
   if (rules_.rescaling == Rescaling::kReal) {
-    const double scale = double{input_type_.quantization.affine().scale} *
-                         weights_type_.quantization.affine(channel).scale / output_.affine().scale;
+    const double scale = sum_scale(channel) / output_.affine().scale;
     return int64_t{round_to_int32(static_cast<double>(sum) * scale)} + output_.affine().zero_point;
   }
   const Multiplier scale(sum_to_output_scale(input_type_, weights_type_, output_.type(), channel));
@@ -149,8 +153,13 @@ void WeightedSum::finish(int64_t channel) {
   } else {
     constexpr int64_t kLimit = int64_t{1} << 60;
     const int64_t bias = bias_ ? std::clamp(integer_at(*bias_, channel), -kLimit, kLimit) : 0;
-    set_number(output_, next_output_++,
-               std::clamp(rescaled(sum_ + bias, channel), range_.min, range_.max));
+    if (is_clamp(rules_.activation)) {
+      set_number(output_, next_output_++,
+                 std::clamp(rescaled(sum_ + bias, channel), range_.min, range_.max));
+    } else {
+      const double real = static_cast<double>(sum_ + bias) * sum_scale(channel);
+      set_real(output_, next_output_++, activate(rules_.activation, static_cast<float>(real)));
+    }
   }
   real_sum_ = 0;
   sum_ = 0;

@@ -80,6 +80,8 @@ class WeightedSum {
     return sum;
   }
   void quantize_rows(const Evaluation& io, std::span<const float> input);
+  /// What one unit of an integer sum stands for.
+  double sum_scale(int64_t channel) const;
   int64_t rescaled(int64_t sum, int64_t channel) const;
 
   SumRules rules_;

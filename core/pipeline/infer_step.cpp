@@ -41,7 +41,7 @@ Tensor fed_back(const TensorView& output, const Value& input) {
   if (!input.type.is_quantized()) return Tensor::copy_of(output);
   const TensorType type{input.dtype(), output.type().shape, input.type.quantization};
   Buffer elements(type.bytes());
-  ElementCopier::rescaling(output, {type, elements.as<std::byte>()})(0, 0, type.elements());
+  ElementCopier(output, {type, elements.as<std::byte>()})(0, 0, type.elements());
   return {type, std::move(elements).freeze()};
 }
 

@@ -10,5 +10,5 @@ set_target_properties(oned_stand_in_kernels PROPERTIES EXPORT_COMPILE_COMMANDS O
 
 oned_test(conformance_test
   SOURCES conformance.cpp elementwise_test.cpp layer_test.cpp lstm_test.cpp movement_test.cpp
-          reduction_test.cpp
+          quantized_forms_test.cpp reduction_test.cpp
   USES oned_backends oned_stand_in_kernels oned_test_models)

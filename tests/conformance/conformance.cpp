@@ -128,8 +128,24 @@ Dims Conformance::some_dims(int64_t min_rank, int64_t max_rank) {
 std::string Conformance::type(DType dtype, const Dims* dims, double reach) {
   std::string plain = concat(short_name(dtype), dims != nullptr ? concat(*dims) : "");
   if (dtype == DType::kFloat32) return plain;
+  if (dtype == DType::kInt16)
+    return concat(plain, " q(", reach / 32768 * random_.real(0.7, 1.4), ", 0)");
   const int64_t zero = between(-40, 40) + (dtype == DType::kUInt8 ? 128 : 0);
   return concat(plain, " q(", reach / 128 * random_.real(0.7, 1.4), ", ", zero, ")");
+}
+
+std::string Conformance::factors(int64_t count) {
+  if (is_float()) return concat("random f32[", count, "]");
+  std::vector<double> scales;
+  std::vector<int64_t> zeros, values;
+  for (int64_t i = 0; i < count; ++i) {
+    const int64_t is_negative = between(0, 1);
+    scales.push_back(i == 1 ? 0 : random_.real(0.1, 1));
+    zeros.push_back(GetParam() == DType::kUInt8 ? is_negative : 0);
+    values.push_back(zeros.back() + 1 - 2 * is_negative);
+  }
+  return concat(short_name(GetParam()), "[", count, "] q([", join(scales), "], [", join(zeros),
+                "], 0) {", join(values), "}");
 }
 
 std::string Conformance::weights_and_bias(const Dims& dims, int channel_axis, int64_t terms) {
@@ -142,14 +158,19 @@ std::string Conformance::weights_and_bias(const Dims& dims, int channel_axis, in
   }
   std::vector<double> scales;
   std::vector<int64_t> zeros;
-  const bool is_symmetric = between(0, 1) == 1;
+  const bool is_wide = GetParam() == DType::kInt16, is_symmetric = is_wide || between(0, 1) == 1;
+  const DType stored = is_wide ? one_of({DType::kInt8, DType::kInt16}) : GetParam();
+  const double steps = stored == DType::kInt16 ? 32768 : 128;
   for (int64_t left = between(0, 1) == 1 ? bias[0] : 1; left > 0; --left) {
-    scales.push_back(reach / 128 * random_.real(0.5, 1.5));
-    zeros.push_back((is_symmetric ? 0 : between(-30, 30)) + (GetParam() == DType::kInt8 ? 0 : 128));
+    scales.push_back(reach / steps * random_.real(0.5, 1.5));
+    zeros.push_back((is_symmetric ? 0 : between(-30, 30)) + (stored == DType::kUInt8 ? 128 : 0));
   }
-  return concat("random ", short_name(GetParam()), dims, " q([", join(scales), "], [", join(zeros),
+  const auto largest_bias = static_cast<int64_t>(is_wide ? 18000 * steps : 9000);
+  return concat("random ", short_name(stored), dims, " q([", join(scales), "], [", join(zeros),
                 "], ", channel_axis, ")",
-                has_bias ? concat(", random(-9000, 9000) i32", bias) : "");
+                has_bias ? concat(", random(", -largest_bias, ", ", largest_bias,
+                                  is_wide ? ") i64" : ") i32", bias)
+                         : "");
 }
 
 }  // namespace oned

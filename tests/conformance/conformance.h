@@ -35,6 +35,8 @@ class Conformance : public testing::TestWithParam<DType> {
     return result.insert(std::min(result.find(' '), result.size()), concat(dims));
   }
   std::string type(DType dtype, const Dims* dims, double reach);
+  /// Constants with a scale for each value, as ONE quantizes PRELU's and INSTANCE_NORM's.
+  std::string factors(int64_t count);
   /// Weights and, mostly, a bias, which keep outputs within about [-1, 1].
   std::string weights_and_bias(const Dims& dims, int channel_axis, int64_t terms);
 
@@ -49,9 +51,10 @@ class Conformance : public testing::TestWithParam<DType> {
   Random random_{7};
 };
 
-#define ONED_CONFORMANCE_SUITE(Suite)                                                              \
-  using Suite = Conformance; /* NOLINT(bugprone-macro-parentheses) */                              \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(DType::kFloat32, DType::kInt8, DType::kUInt8), \
-                           testing::PrintToStringParamName())
+#define ONED_CONFORMANCE_SUITE(Suite)                                                        \
+  using Suite = Conformance; /* NOLINT(bugprone-macro-parentheses) */                        \
+  INSTANTIATE_TEST_SUITE_P(                                                                  \
+      , Suite, testing::Values(DType::kFloat32, DType::kInt8, DType::kUInt8, DType::kInt16), \
+      testing::PrintToStringParamName())
 
 }  // namespace oned

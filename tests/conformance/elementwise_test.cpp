@@ -1,4 +1,5 @@
 #include <limits>
+#include <map>
 
 #include "tests/conformance/conformance.h"
 
@@ -17,10 +18,9 @@ TEST_P(Elementwise, ArithmeticWithAnyBroadcast) {
     if (between(0, 1) == 0) std::swap(a, b);
     check(concat("input a: ", type(a), "\ninput b: ", type(b, 2), "\ny: ", result(2), " = ",
                  one_of({"ADD", "SUB", "MUL"}), "(a, b) {", activation(), "}\noutput y"));
-    check(concat(
-        "input a: ", type(a), "\ninput b: ", type(b, 2), "\ny: ", result(2), " = ",
-        one_of({"MAXIMUM", "MINIMUM", "PRELU", "SQUARED_DIFFERENCE", is_float() ? "DIV" : "PRELU"}),
-        "(a, b)\noutput y"));
+    check(concat("input a: ", type(a), "\ninput b: ", type(b, 2), "\ny: ", result(2), " = ",
+                 one_of({"MAXIMUM", "MINIMUM", "PRELU", "SQUARED_DIFFERENCE", "DIV"}),
+                 "(a, b)\noutput y"));
   }
 }
 
@@ -40,10 +40,9 @@ TEST_P(Elementwise, Activations) {
 }
 
 TEST_P(Elementwise, Functions) {
-  for (const char* call :
-       {"ABS(x)", "ELU(x)", "EXP(x)", "GELU(x)", "GELU(x) {approximate: 1}", "HARD_SWISH(x)",
-        "LEAKY_RELU(x) {alpha: 0.3}", "LOGISTIC(x)", "RSQRT(x)", "SQRT(x)", "TANH(x)",
-        is_float() ? "NEG(x)" : "ABS(x)", is_float() ? "SQUARE(x)" : "ABS(x)"}) {
+  for (const char* call : {"ABS(x)", "ELU(x)", "EXP(x)", "GELU(x)", "GELU(x) {approximate: 1}",
+                           "HARD_SWISH(x)", "LEAKY_RELU(x) {alpha: 0.3}", "LOGISTIC(x)", "RSQRT(x)",
+                           "SQRT(x)", "TANH(x)", "NEG(x)", "SQUARE(x)"}) {
     for (const int64_t size : {3, 999}) {
       const Tensor x = is_float() ? random_tensor({GetParam(), {size}}, random_, -9, 9)
                                   : random_tensor({GetParam(), {size}}, random_);
@@ -53,8 +52,24 @@ TEST_P(Elementwise, Functions) {
   }
 }
 
+TEST_P(Elementwise, FunctionsThatOnlyQuantizedTypesHaveTuned) {
+  if (is_float()) return;
+  const std::string exponent = concat(short_name(GetParam()), "[1, 1] q(1, 0) {3}");
+  for (const std::string& call :
+       {concat("LOG(x)"), concat("SIN(x)"), concat("FLOOR(x)"), "POW(x, " + exponent + ")"}) {
+    check(concat("input x: ", type({500}, 2), "\ny: ", result(4), " = ", call, "\noutput y"));
+  }
+}
+
+TEST_P(Elementwise, PreluWithAScaleForEachSlope) {
+  for (const int64_t depth : {2, 16, 35}) {
+    check(concat("input x: ", type({2, 5, depth}), "\ny: ", result(), " = PRELU(x, ",
+                 factors(depth), ")\noutput y"));
+  }
+}
+
 TEST_P(Elementwise, Conversions) {
-  for (const DType to : {DType::kFloat32, DType::kInt8, DType::kUInt8}) {
+  for (const DType to : {DType::kFloat32, DType::kInt8, DType::kUInt8, DType::kInt16}) {
     if (is_float() && to == DType::kFloat32) continue;
     for (const int64_t size : {1, 7, 16, 35, 40001}) {
       check(concat("input x: ", type({size}), "\ny: ", type(to, nullptr, 0.8), " = ",
@@ -64,13 +79,18 @@ TEST_P(Elementwise, Conversions) {
 }
 
 TEST_P(Elementwise, Softmax) {
-  const char* output = is_float()                   ? "f32"
-                       : GetParam() == DType::kInt8 ? "i8 q(0.00390625, -128)"
-                                                    : "u8 q(0.00390625, 0)";
-  for (const Dims& dims : {Dims{1}, {3, 2}, {2, 2, 10}, {1, 1001}, {300, 33}}) {
-    for (const double beta : {0.5, 1.0, 200.0}) {
-      check(concat("input x: ", type(dims, 6), "\ny: ", output, " = SOFTMAX(x) {beta: ", beta,
-                   "}\noutput y"));
+  // TFLite's scale, and ONE's.
+  const std::map<DType, std::vector<const char*>> outputs = {
+      {DType::kFloat32, {"f32"}},
+      {DType::kInt8, {"i8 q(0.00390625, -128)"}},
+      {DType::kUInt8, {"u8 q(0.00390625, 0)", "u8 q(0.003921569, 0)"}},
+      {DType::kInt16, {"i16 q(0.000030517578125, 0)", "i16 q(0.00003051851, 0)"}}};
+  for (const char* output : outputs.at(GetParam())) {
+    for (const Dims& dims : {Dims{1}, {3, 2}, {2, 2, 10}, {1, 1001}, {300, 33}}) {
+      for (const double beta : {0.5, 1.0, 200.0}) {
+        check(concat("input x: ", type(dims, 6), "\ny: ", output, " = SOFTMAX(x) {beta: ", beta,
+                     "}\noutput y"));
+      }
     }
   }
 }
@@ -82,7 +102,8 @@ TEST_F(SpecialFloats, AreTreatedAsByTheReference) {
   const std::vector<float> values = {
       std::numeric_limits<float>::quiet_NaN(), 1, kInfinity, 2, -kInfinity, 3, 3e38, -3e38};
   for (const char* operation :
-       {"y = RELU6(x)", "y = ADD(x, x)", "y: i8 q(0.5, 3) = QUANTIZE(x)", "y = SOFTMAX(x)",
+       {"y = RELU6(x)", "y = ADD(x, x)", "y: i8 q(0.5, 3) = QUANTIZE(x)",
+        "y: i16 q(0.5, 0) = QUANTIZE(x)", "y = SOFTMAX(x)",
         "y = CONV_2D(x, f32[1, 1, 1, 2] {1, 0.5}) {fused_activation_function: RELU}",
         "y = MAX_POOL_2D(x) {filter_width: 2}", "y = TANH(x)", "y = LOGISTIC(x)", "y = EXP(x)",
         "y = MAXIMUM(x, f32[] {2})", "y = MINIMUM(f32[] {2}, x)",

@@ -151,6 +151,22 @@ TEST_F(FloatLayers, WithHybridAndOtherStoredWeights) {
   }
 }
 
+TEST_F(FloatLayers, HybridProductsOfManyRowsAndPanels) {
+  for (const int rows : {1, 9, 150}) {
+    const std::string x = concat("input x: f32[", rows, ", 21]\noutput ");
+    check(x + "FULLY_CONNECTED(x, random i8[210, 21] q(0.01, 0), random f32[210])");
+    check(x + "BATCH_MATMUL(x, random i8[21, 70] q(0.01, 0)) {asymmetric_quantize_inputs: 1}");
+  }
+}
+
+TEST_F(FloatLayers, WithWeightsAndTablesThatAreDequantized) {
+  for (const char* weights :
+       {"i8[2, 7] q([0.1, 0.2], [0, 0], 0)", "i4[2, 7] q([0.1, 0.2], [0, 0], 0)", "f16[2, 7]"}) {
+    check(concat("input x: f32[3, 7] output FULLY_CONNECTED(x, DEQUANTIZE(random ", weights, "))"));
+  }
+  check("input i: i32[3] output DEQUANTIZE(GATHER(random i8[101, 20] q(0.1, 0), i))");
+}
+
 TEST_F(FloatLayers, TakeInAnActivationAfterThem) {
   const std::string start = "input x: f32[3, 8]\ny = FULLY_CONNECTED(x, random f32[8, 8])";
   for (const auto& [rest, tasks] :
@@ -178,6 +194,26 @@ TEST_P(IntegerLayers, ExtremeProductsDoNotSaturate) {
                weight_zero, "), i32[5] {0, 1, -1, 2147483647, -2147483648})\noutput y");
     check(text, {random_tensor({GetParam(), {1, 4000}}, random_, high, high)});
   }
+}
+
+using WideLayers = Conformance;
+
+TEST_F(WideLayers, SumsPassThirtyTwoBits) {
+  const Tensor lowest = random_tensor({DType::kInt16, {3, 4001}}, random_, INT16_MIN, INT16_MIN);
+  for (const char* weights :
+       {"random(-128, -128) i8[5, 4001] q(1, 0)", "random(-32768, -32768) i16[5, 4001] q(0.004, 0)",
+        "random(32767, 32767) i16[5, 4001] q(0.004, 0)"}) {
+    check(concat("input x: i16[3, 4001] q(1, 0)\ny: i16 q(1e6, 0) = FULLY_CONNECTED(x, ", weights,
+                 ")\noutput y"),
+          {lowest});
+  }
+  check(
+      "input x: i16[3, 4001] q(1, 0)\ny: i16 q(2e8, 0) = BATCH_MATMUL(x, x) {adjoint_rhs: "
+      "1}\noutput y",
+      {lowest});
+  check(
+      "input x: i16[1, 4, 4, 150] q(1, 0)\ny: i16 q(1e4, 0) = CONV_2D(x, random i8[9, 3, 3, 150] "
+      "q(1, 0))\noutput y");
 }
 
 using Residuals = Conformance;

@@ -102,6 +102,20 @@ TEST_P(Movement, Resizes) {
   }
 }
 
+TEST_P(Movement, ChangesOfScale) {
+  for (const std::string& call :
+       {concat("SLICE(x, i32[4] {0, 1, 0, 2}, i32[4] {2, 3, 6, 5})"),
+        concat("TRANSPOSE(x, i32[4] {3, 1, 0, 2})"), concat("GATHER(x, i32[2] {1, 0})"),
+        concat("RESIZE_BILINEAR(x, i32[2] {7, 9})"),
+        concat("RESIZE_NEAREST_NEIGHBOR(x, i32[2] {9, 7})"),
+        concat("DEPTH_TO_SPACE(x) {block_size: 2}")}) {
+    check(
+        concat("input x: ", type({2, 4, 6, 20}), "\ny: ", result(0.8), " = ", call, "\noutput y"));
+  }
+  check(concat("input x: ", type({2, 20}), "\na: ", result(), ", y: ", result(),
+               " = UNPACK(x) {num: 2}\noutput y"));
+}
+
 using Selection = Conformance;
 
 TEST_F(Selection, BroadcastsAllThreeOperands) {

@@ -37,6 +37,19 @@ TEST_P(Reductions, OverNeighbouringAxes) {
   }
 }
 
+TEST_P(Reductions, NormalizationsOfEachType) {
+  for (const int64_t depth : {3, 16, 41}) {
+    for (const std::string& call :
+         {concat("INSTANCE_NORM(x, ", factors(depth), ", ", factors(depth), ") {epsilon: 0.001, ",
+                 activation(), "}"),
+          concat("RMS_NORM(x, ", factors(depth), ") {epsilon: 0.001}"),
+          concat("L2_NORMALIZATION(x)"), concat("LOG_SOFTMAX(x)")}) {
+      check(concat("input x: ", type({2, 13, 11, depth}), "\ny: ", result(3), " = ", call,
+                   "\noutput y"));
+    }
+  }
+}
+
 using Normalizations = Conformance;
 
 TEST_F(Normalizations, ALogSoftmaxKeepsTinyLogarithms) {

@@ -8,6 +8,7 @@ namespace {
 struct Avx2 {
   using Floats = float __attribute__((vector_size(32)));
   using Ints = int32_t __attribute__((vector_size(32)));
+  using Shorts = int16_t __attribute__((vector_size(16)));
   static constexpr int kLanes = 8;
   static constexpr int kRegisters = 16;
   static constexpr int kBestVectors = 2;

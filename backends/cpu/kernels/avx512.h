@@ -10,6 +10,7 @@ namespace {
 struct Avx512 {
   using Floats = float __attribute__((vector_size(64)));
   using Ints = int32_t __attribute__((vector_size(64)));
+  using Shorts = int16_t __attribute__((vector_size(32)));
   static constexpr int kLanes = 16;
   static constexpr int kRegisters = 32;
   static constexpr int kBestVectors = 3;
@@ -39,6 +40,12 @@ struct Avx512 {
   }
   static Ints load_first(const uint8_t* from, int64_t count) {
     return Ints(_mm512_maskz_cvtepu8_epi32(kAll, _mm_maskz_loadu_epi8(first(count), from)));
+  }
+  static Ints load_first(const int16_t* from, int64_t count) {
+    return __builtin_convertvector(Shorts(_mm256_maskz_loadu_epi16(first(count), from)), Ints);
+  }
+  static void store_first(int16_t* to, Ints x, int64_t count) {
+    _mm256_mask_storeu_epi16(to, first(count), __m256i(__builtin_convertvector(x, Shorts)));
   }
   static void store_first(float* to, Floats x, int64_t count) {
     _mm512_mask_storeu_ps(to, first(count), x);

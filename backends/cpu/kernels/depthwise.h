@@ -12,11 +12,18 @@ template <class Isa, class Element>
 [[gnu::always_inline]] inline typename Isa::Floats finish_depthwise(const DepthwiseArgs& args,
                                                                     typename Isa::Floats sum,
                                                                     int64_t channel) {
-  if constexpr (sizeof(Element) == 1) {
+  if constexpr (kIsQuantized<Element>) {
     return sum * load<typename Isa::Floats>(args.scale + channel) + args.offset;
   } else {
     return sum;
   }
+}
+
+/// Products of bytes are exact. Those of int16 are not, and must round alike on every CPU.
+template <class Isa, class Element, class Floats>
+[[gnu::always_inline]] inline Floats add_product(Floats x, Floats weight, Floats sum) {
+  if constexpr (sizeof(Element) == 2) return x * weight + sum;
+  return Isa::fma(x, weight, sum);
 }
 
 /// Up to kDepthwisePixels outputs from `first` on. Each input is loaded once per kernel row, and
@@ -55,7 +62,8 @@ template <class Isa, class Element, int kWidth, int kStride, bool kAtEdge>
 #pragma GCC unroll 8
         for (int pixel = 0; pixel < kDepthwisePixels; ++pixel) {
           const int tap = column - pixel * kStride;
-          if (0 <= tap && tap < kWidth) sums[pixel] = Isa::fma(x, weights[tap], sums[pixel]);
+          if (0 <= tap && tap < kWidth)
+            sums[pixel] = add_product<Isa, Element>(x, weights[tap], sums[pixel]);
         }
       }
     }
@@ -101,7 +109,7 @@ void depthwise_any(const DepthwiseArgs& args) {
           const int64_t column = left + tap * args.dilation;
           if (column < 0 || column >= args.in_width) continue;
           const Floats x = read(in + column * step + channel, lanes);
-          sum = Isa::fma(x, load<Floats>(weights + tap * step), sum);
+          sum = add_product<Isa, Element>(x, load<Floats>(weights + tap * step), sum);
         }
       }
       write(reinterpret_cast<Element*>(args.out) + pixel * step + channel,

@@ -44,10 +44,14 @@ void finish_hybrid(const HybridArgs& shared) {
   const HybridArgs args = shared;
   const Writer<Isa, float> write(args.clamp);
   for_each_vector<Isa>(args.columns, [&](int64_t i, int64_t lanes) __attribute__((always_inline)) {
-    const Ints sum = load<Ints>(args.sums + i) - load<Ints>(args.weight_sums + i) * args.input_zero;
-    const Floats scale = load<Floats>(args.scale + i) * args.input_scale;
-    write(args.out + i, __builtin_convertvector(sum, Floats) * scale + load<Floats>(args.bias + i),
-          lanes);
+    const Ints weight_sum = load<Ints>(args.weight_sums + i);
+    const Floats scale = load<Floats>(args.scale + i), bias = load<Floats>(args.bias + i);
+    for (int64_t row = 0; row < args.rows; ++row) {
+      const HybridArgs::Grid grid = args.grids[row];
+      const Ints sum = load<Ints>(args.sums + row * args.sums_stride + i) - weight_sum * grid.zero;
+      write(args.out + row * args.out_stride + i,
+            __builtin_convertvector(sum, Floats) * (scale * grid.scale) + bias, lanes);
+    }
   });
 }
 

@@ -18,7 +18,8 @@ constexpr ElementKernels element_kernels() {
           .binary = binary<Isa, Element>,
           .blend = blend<Isa, Element>,
           .to_floats = convert<Isa, Element, float>,
-          .to_bytes = convert<Isa, Element, uint8_t>};
+          .to_bytes = convert<Isa, Element, uint8_t>,
+          .to_shorts = convert<Isa, Element, int16_t>};
 }
 
 /// The kernels whose results depend on whether Isa::fma() rounds once.
@@ -40,10 +41,12 @@ constexpr KernelTable make_table(const char* name) {
   KernelTable table{.name = name,
                     .lanes = Isa::kLanes,
                     .gemm_i16 = gemm_kernels<Isa, Int16Product<Isa>>(),
+                    .gemm_wide = gemm_kernels<Isa, WideProduct<Isa>>(),
                     .widen_bytes = widen_bytes<Isa>,
                     .flip_bytes = flip_bytes<Isa>,
                     .floats = element_kernels<Isa, float>(),
                     .bytes = element_kernels<Isa, uint8_t>(),
+                    .shorts = element_kernels<Isa, int16_t>(),
                     .range_of = range_of<Isa>,
                     .quantize_hybrid = quantize_hybrid<Isa>,
                     .finish_hybrid = finish_hybrid<Isa>};

@@ -7,6 +7,7 @@ namespace {
 struct Portable {
   using Floats = float __attribute__((vector_size(16)));
   using Ints = int32_t __attribute__((vector_size(16)));
+  using Shorts = int16_t __attribute__((vector_size(8)));
   static constexpr int kLanes = 4;
   static constexpr int kRegisters = 14;  // Two-operand instructions need room for copies.
   static constexpr int kBestVectors = 2;
@@ -24,8 +25,8 @@ struct Portable {
 
   static Ints dot_i16(Ints sum, Ints a, Ints b) {
 #ifdef __SSE2__
-    using Shorts = int16_t __attribute__((vector_size(16)));
-    return sum + __builtin_ia32_pmaddwd128(bits_as<Shorts>(a), bits_as<Shorts>(b));
+    using Pairs = int16_t __attribute__((vector_size(16)));
+    return sum + __builtin_ia32_pmaddwd128(bits_as<Pairs>(a), bits_as<Pairs>(b));
 #else
     return sum + (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
 #endif

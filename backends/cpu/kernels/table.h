@@ -7,9 +7,10 @@
 // same templates. This header holds plain data only: of an inline function, the linker could keep
 // the AVX-512 copy for everyone.
 //
-// Elements are floats or quantized bytes. Bytes are computed on as floats, in the same order and
-// with the same roundings on every instruction set, so all give the same integers. So it is
-// with floats, except that kPortable does not fuse its multiply-adds.
+// Elements are floats, or quantized bytes or int16. Quantized ones are computed on as floats, in
+// the same order and with the same roundings on every instruction set, so all give the same
+// integers. So it is with floats, except that kPortable does not fuse its multiply-adds. What is
+// said below of bytes holds for int16 too.
 
 namespace oned::cpu {
 
@@ -49,7 +50,13 @@ struct GemmArgs {
   ptrdiff_t out_stride;
   int64_t columns;
   Clamp clamp;
+  /// For gemm_wide, whose weights each fit a byte. With two planes, a panel has all the high parts
+  /// of its weights and then all the low ones.
+  int planes = 1;
 };
+
+/// A weight is `kPlaneStep * high + low`, and neither part is larger than half of that step.
+constexpr int kPlaneStep = 256;
 
 constexpr int kMaxPanelVectors = 4;
 
@@ -111,7 +118,18 @@ struct WindowArgs {
   Clamp clamp;
 };
 
-enum class BinaryOp { kAdd, kSub, kMul, kDiv, kMax, kMin, kSquaredDifference, kPrelu };
+enum class BinaryOp {
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,
+  kMax,
+  kMin,
+  kSquaredDifference,
+  kPrelu,
+  /// Its slopes are floats, whatever the other elements are.
+  kPreluByFloats
+};
 
 /// `rows` runs of `columns` results, stored densely. Bytes give `(a * a.scale) op (b * b.scale) +
 /// offset`. The output may be an operand that is laid out like it.
@@ -187,6 +205,9 @@ struct BlendArgs {
   int64_t channels;
   std::byte* out;
   Decoding decoding;
+  /// Bytes become `blend * scale + offset`.
+  float scale;
+  float offset;
   Clamp clamp;
 };
 
@@ -229,21 +250,28 @@ struct LstmArgs {
   Clamp cell_clip;
 };
 
-/// One row of a hybrid layer: `(sum - input_zero * weight_sum) * input_scale * scale + bias`. All
-/// but `out` are readable for a whole vector.
+/// Rows of a hybrid layer: `(sum - grid.zero * weight_sum) * grid.scale * scale + bias`. All that
+/// is by column but `out` is readable for a whole vector.
 struct HybridArgs {
+  struct Grid {
+    float scale;
+    int32_t zero;
+  };
   const int32_t* sums;
+  ptrdiff_t sums_stride;
+  /// By row.
+  const Grid* grids;
   const int32_t* weight_sums;
-  int32_t input_zero;
-  float input_scale;
   const float* scale;
   const float* bias;
   float* out;
+  ptrdiff_t out_stride;
+  int64_t rows;
   int64_t columns;
   Clamp clamp;
 };
 
-/// The kernels that exist for both element types.
+/// The kernels that exist for each element type.
 struct ElementKernels {
   void (*depthwise)(const DepthwiseArgs&);
   void (*reduce_window)(const WindowArgs&);
@@ -253,6 +281,7 @@ struct ElementKernels {
   void (*blend)(const BlendArgs&);
   void (*to_floats)(const ConvertArgs&);
   void (*to_bytes)(const ConvertArgs&);
+  void (*to_shorts)(const ConvertArgs&);
 };
 
 struct KernelTable {
@@ -264,11 +293,14 @@ struct KernelTable {
   GemmKernels gemm_i16;
   /// Unsigned activations times signed weights. Empty where that could saturate.
   GemmKernels gemm_u8;
+  /// From int16 to int16. Its sums may pass 32 bits, and start at zero.
+  GemmKernels gemm_wide;
   /// These prepare activations for gemm_i16 and gemm_u8.
   void (*widen_bytes)(const std::byte* in, std::byte* out, int64_t count, Decoding decoding);
   void (*flip_bytes)(const std::byte* in, std::byte* out, int64_t count, Decoding decoding);
   ElementKernels floats;
   ElementKernels bytes;
+  ElementKernels shorts;
   /// Over one row, which may be overwritten.
   void (*softmax)(const float* in, float* out, int64_t count, float beta);
   void (*log_softmax)(const float* in, float* out, int64_t count);

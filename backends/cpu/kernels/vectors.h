@@ -5,11 +5,12 @@
 // What every microkernel is written with. `Isa` supplies what vector extensions cannot say:
 //
 //   Floats, Ints, kLanes          vectors of 32-bit lanes
+//   Shorts                        as many lanes of 16 bits
 //   kRegisters, kBestVectors      how many vector registers there are, and a GEMM tile's best width
 //   fma(a, b, sum)                fused if the CPU can
 //   min(a, b), max(a, b)          b if either is NaN
 //   load_bytes, store_bytes       a byte per lane: zero-extended, and the low byte
-//   load_first, store_first       if present, the same for the first lanes alone, and for floats
+//   load_first, store_first       if present, the same for the first lanes alone, of any element
 //   dot_i16(sum, a, b)            adds each lane's two products; dot_u8, if present, its four
 //   keep_in_register(x)           stops the compiler from loading x again for each of its uses
 //
@@ -61,7 +62,10 @@ template <size_t kPiece>
 template <class Isa>
 constexpr bool kHasMasks = requires(const float* from) { Isa::load_first(from, 1); };
 
-/// Loads floats or quantized bytes as floats.
+template <class Element>
+constexpr bool kIsQuantized = sizeof(Element) < sizeof(float);
+
+/// Loads any elements as floats.
 template <class Isa, class Element>
 class Reader {
  public:
@@ -71,11 +75,13 @@ class Reader {
   // A byte in the mantissa of 2^23 is that float plus the byte.
   explicit Reader(Decoding decoding = {})
       : bits_(splat<Ints>(decoding.flip | 0x4B000000)),
-        zero_(splat<Floats>(0x1p23F + decoding.zero)) {}
+        zero_(splat<Floats>((sizeof(Element) == 1 ? 0x1p23F : 0) + decoding.zero)) {}
 
   Floats operator()(const Element* from) const {
     if constexpr (sizeof(Element) == 1) {
-      return bits_as<Floats>(Isa::load_bytes(from) ^ bits_) - zero_;
+      return decode(Isa::load_bytes(from));
+    } else if constexpr (sizeof(Element) == 2) {
+      return decode(__builtin_convertvector(load<typename Isa::Shorts>(from), Ints));
     } else {
       return load<Floats>(from);
     }
@@ -93,27 +99,32 @@ class Reader {
       Element padded[Isa::kLanes] = {};
       copy_short<sizeof padded / 2>(padded, from, count * sizeof(Element));
       return (*this)(padded);
-    } else if constexpr (sizeof(Element) == 1) {
-      return bits_as<Floats>(Isa::load_first(from, count) ^ bits_) - zero_;
+    } else if constexpr (kIsQuantized<Element>) {
+      return decode(Isa::load_first(from, count));
     } else {
       return Isa::load_first(from, count);
     }
   }
 
   Floats repeat(const Element* from) const {
-    if constexpr (sizeof(Element) == 1) {
-      return bits_as<Floats>(splat<Ints>(int32_t{*from}) ^ bits_) - zero_;
+    if constexpr (kIsQuantized<Element>) {
+      return decode(splat<Ints>(int32_t{*from}));
     } else {
       return splat<Floats>(*from);
     }
   }
 
  private:
+  Floats decode(Ints stored) const {
+    if constexpr (sizeof(Element) == 1) return bits_as<Floats>(stored ^ bits_) - zero_;
+    return __builtin_convertvector(stored, Floats) - zero_;
+  }
+
   Ints bits_;
   Floats zero_;
 };
 
-/// Clamps floats, and stores them as floats or as rounded bytes.
+/// Clamps floats, and stores them as floats or as rounded integers.
 template <class Isa, class Element>
 class Writer {
  public:
@@ -124,6 +135,8 @@ class Writer {
   void operator()(Element* to, Floats value) const {
     if constexpr (sizeof(Element) == 1) {
       Isa::store_bytes(to, encode(value));
+    } else if constexpr (sizeof(Element) == 2) {
+      store(to, __builtin_convertvector(encode(value), typename Isa::Shorts));
     } else {
       store(to, encode(value));
     }
@@ -147,7 +160,7 @@ class Writer {
  private:
   auto encode(Floats value) const {
     const Floats clamped = Isa::min(max_, Isa::max(min_, value));
-    if constexpr (sizeof(Element) == 1) {
+    if constexpr (kIsQuantized<Element>) {
       // Adding 1.5 * 2^23 rounds, and leaves the integer in the low bits, whatever its sign.
       return bits_as<typename Isa::Ints>(clamped + 0x1.8p23F);
     } else {

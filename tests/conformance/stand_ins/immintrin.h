@@ -123,6 +123,12 @@ inline __m512 _mm512_maskz_loadu_ps(__mmask16 k, const void* from) {
 inline __m128i _mm_maskz_loadu_epi8(__mmask16 k, const void* from) {
   return stand_in::load<__m128i, uint8_t>(k, from);
 }
+inline __m256i _mm256_maskz_loadu_epi16(__mmask16 k, const void* from) {
+  return stand_in::load<__m256i, int16_t>(k, from);
+}
+inline void _mm256_mask_storeu_epi16(void* to, __mmask16 k, __m256i a) {
+  stand_in::store<int16_t>(to, k, a);
+}
 inline void _mm512_mask_storeu_ps(void* to, __mmask16 k, __m512 a) {
   stand_in::store<float>(to, k, a);
 }
