@@ -1,6 +1,6 @@
 oned_library(oned_client
              SOURCES connection.cpp console.cpp daemon_commands.cpp daemon_locator.cpp inputs.cpp
-                     interrupt.cpp outputs.cpp steps.cpp
+                     interrupt.cpp outputs.cpp scoring_script.cpp steps.cpp
              USES oned_commands oned_digest oned_outline oned_services)
 
 add_executable(onecc main.cpp)
@@ -12,3 +12,7 @@ else()
   target_link_libraries(onecc PRIVATE -l:libcrypto.a oned_client oned_grpc_static)
   target_link_options(onecc PRIVATE -Wl,--as-needed -Wl,--gc-sections)
 endif()
+
+# Under ONE's name for a command, onecc is that command.
+add_custom_command(TARGET onecc POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
+                   onecc $<TARGET_FILE_DIR:onecc>/one-create-quant-dataset)

@@ -72,9 +72,11 @@ class InputCollector {
   }
 
   void add_samples(const Option& option, const fs::path& path) {
-    const std::string& format = settings_.text("input_data_format");
+    const std::string format =
+        option.name == "data_list" ? "list" : settings_.text("input_data_format");
     if (format == "dir" || format == "directory") return add_sample_folder(option, path);
-    require(!is_folder(path), path.string(), " is a folder; give --input_data_format dir");
+    require(!is_folder(path), path.string(), " is a folder",
+            option.name == "data_list" ? "" : "; give --input_data_format dir");
     add_file(option, path);
     if (format != "list" && format != "filelist") return;
     with_context(path.string(), [&] {

@@ -3,6 +3,7 @@
 #include "client/console.h"
 #include "client/daemon_commands.h"
 #include "client/interrupt.h"
+#include "client/scoring_script.h"
 #include "client/steps.h"
 #include "core/base/error.h"
 #include "core/base/version.h"
@@ -29,8 +30,20 @@ void run(const Command& command, const Arguments& arguments) {
   const Agenda agenda = make_agenda(command, arguments);
   for (const std::string& warning : agenda.warnings) console.warn(warning);
   for (const Invocation& step : agenda.steps) {
-    run_on_daemon(step, locator, verbose || step.arguments.has("verbose"));
+    const bool is_verbose = verbose || step.arguments.has("verbose");
+    if (step.arguments.has("script")) {
+      run_with_script(step, locator, is_verbose);
+    } else {
+      run_on_daemon(step, locator, is_verbose);
+    }
   }
+}
+
+/// `one-NAME` is `onecc NAME`.
+const Command& command_of_program(const std::filesystem::path& program) {
+  const std::string name = program.filename();
+  const Command* alias = name.starts_with("one-") ? find_command(name.substr(4)) : nullptr;
+  return alias != nullptr && alias->built ? *alias : commands().front();
 }
 
 int report(const Command& command, ErrorKind kind, std::string_view message) {
@@ -45,7 +58,7 @@ int report(const Command& command, ErrorKind kind, std::string_view message) {
 int main(int argc, char** argv) {
   using namespace oned;
   watch_for_interrupts();
-  const Command* command = &commands().front();
+  const Command* command = &command_of_program(argv[0]);
   try {
     const Arguments arguments =
         parse_flags(command, std::vector<std::string>(argv + 1, argv + argc));

@@ -9,4 +9,4 @@ oned_library(oned_formats
 
 # Apart from oned_formats, so that only the programs that calibrate or import need HDF5.
 find_package(HDF5 REQUIRED COMPONENTS C GLOBAL)
-oned_library(oned_hdf5 SOURCES hdf5_object.cpp hdf5_samples.cpp USES oned_ir PRIVATE HDF5::HDF5)
+oned_library(oned_hdf5 SOURCES hdf5_object.cpp hdf5_sample_writer.cpp hdf5_samples.cpp USES oned_ir PRIVATE HDF5::HDF5)

@@ -1,10 +1,9 @@
 #include "core/formats/hdf5_object.h"
 
-#include <hdf5.h>
-
 #include <cstring>
 #include <utility>
 
+#include "core/formats/hdf5_library.h"
 #include "core/ir/verifier.h"
 
 namespace oned {
@@ -14,22 +13,8 @@ constexpr hsize_t kMaxMembers = 10'000'000;
 constexpr size_t kMaxDescendants = 1'000'000;
 constexpr const char* kDamaged = "the HDF5 file is damaged";
 
-/// Owns an identifier of any kind.
-class Owned {
- public:
-  Owned(hid_t id, const char* problem) : id_(id) { require(id >= 0, problem); }
-  Owned(const Owned&) = delete;
-  Owned& operator=(const Owned&) = delete;
-  ~Owned() { H5Idec_ref(id_); }
-
-  operator hid_t() const { return id_; }
-
- private:
-  hid_t id_;
-};
-
-/// Our messages replace the library's, which it prints per thread.
-void silence_library() { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
+using hdf5::Owned;
+using hdf5::silence_library;
 
 /// With these the library reads the bytes where they lie, instead of copying them twice.
 H5FD_file_image_callbacks_t in_place(const Bytes& file) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "core/formats/hdf5_object.h"
 
 namespace oned {
@@ -20,5 +22,9 @@ class Hdf5Samples {
  private:
   Hdf5Object values_;
 };
+
+/// Writes `count` samples in that layout. With `is_raw`, the file says that they are only bytes.
+void write_hdf5_samples(const std::filesystem::path& path, int64_t count, bool is_raw,
+                        const std::function<std::vector<Tensor>(int64_t sample)>& read);
 
 }  // namespace oned

@@ -230,6 +230,19 @@ Tensor read_npy(const Bytes& file) {
                             std::vector<std::string_view>(strings.begin(), strings.end()));
 }
 
+std::vector<std::string> NpzFile::keys() const {
+  std::vector<std::string> keys;
+  for (const auto& [path, place] : archive_.files()) {
+    if (path.ends_with(".npy")) keys.push_back(path.substr(0, path.rfind('.')));
+  }
+  return keys;
+}
+
+Tensor NpzFile::read(const std::string& key) const {
+  const Bytes array = archive_.read(key + ".npy");
+  return with_context(concat("array '", key, "'"), [&] { return read_npy(array); });
+}
+
 NpyWriter::NpyWriter(const std::filesystem::path& path, DType dtype, const Dims& dims)
     : file_(path), is_text_(dtype == DType::kString), dims_(dims) {
   if (is_text_) return;

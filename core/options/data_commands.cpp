@@ -1,9 +1,67 @@
 #include "core/options/table_rows.h"
 
 namespace oned::rows {
+namespace {
 
-std::vector<Command> data_commands() {
-  return {unbuilt_command("create-quant-dataset", "onecc create-quant-dataset")};
+using enum OptionKind;
+
+Command create_dataset() {
+  return step(
+      "create-quant-dataset", "onecc create-quant-dataset",
+      "gather calibration samples into an HDF5 file",
+      {required(with_default("", choice("input_data_format", 'i', "what the listed files hold",
+                                        {"rawdata", "numpy"}))),
+       required(valued(kInputSamples, "data_list", 'l', "FILE",
+                       "a line for each sample, with a file for each input")),
+       required(valued(kOutputFile, "output_path", 'p', "FILE", "the HDF5 file to write"))});
 }
+
+Command eval() {
+  std::vector<Option> options = {
+      model(),
+      backend(),
+      threads(),
+      signature(),
+      required(valued(kInputSamples, "input_data", 'd', "PATH", "the samples")),
+      data_format(),
+      toggle("cast_data", "take the samples' elements as real numbers, whatever their type"),
+      toggle("carry_state", "keep the model's variables from one sample to the next")};
+  for (const Option& option : scoring_options()) options.push_back(option);
+  options.insert(options.end(), {number(kReal, "min_score", 0, 1, "fail if the score is lower"),
+                                 toggle("json", "print JSON"),
+                                 valued(kOutputFolder, "output_dir", '\0', "DIR",
+                                        "gets <sample>/output_<i>.npy, dequantized")});
+  Command command =
+      step("eval", "onecc eval", "score a model on labelled samples", std::move(options));
+  // A control never reaches the daemon.
+  command.controls.push_back(valued(kText, "script", '\0', "PROGRAM",
+                                    "score by running PROGRAM DIR [LABELS] on this machine"));
+  return command;
+}
+
+}  // namespace
+
+Option data_format() {
+  return choice("input_data_format", 'f', "what --input_data is; .npy and .npz files need no flag",
+                {"h5", "hdf5", "list", "filelist", "dir", "directory", "npy", "npz"});
+}
+
+std::vector<Option> scoring_options() {
+  return {
+      valued(kInputFile, "labels", '\0', "FILE",
+             "classes as .npy, .npz or text, or boxes as COCO's JSON"),
+      number(kInteger, "top_k", 1, 1e9,
+             "how many of the best classes may hold the label; by default 1"),
+      valued(kText, "scored_outputs", '\0', "NAMES",
+             "the output with the classes' scores, or BOXES,CLASSES,SCORES[,COUNT]"),
+      with_default("", choice("box_format", '\0', "the order of a box's numbers; by default yxyx",
+                              {"yxyx", "xyxy", "xywh"})),
+      with_default("", choice("box_units", '\0', "of the labelled image; by default normalized",
+                              {"normalized", "pixels"})),
+      number(kInteger, "class_offset", -1e9, 1e9,
+             "added to the model's classes to give the labels'")};
+}
+
+std::vector<Command> data_commands() { return {create_dataset(), eval()}; }
 
 }  // namespace oned::rows

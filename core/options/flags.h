@@ -17,6 +17,7 @@ class Arguments {
   /// Replaces an earlier value, unless the option repeats. An empty value counts as not given.
   void set(const Option& option, const std::string& value);
   void switch_on(const Option& option) { set(option, "true"); }
+  void erase(const std::string& name) { values_.erase(name); }
   /// Takes the options that are not given here from `other`.
   void fill_from(const Arguments& other);
 

@@ -28,7 +28,8 @@ struct Stage {
   std::string_view command;
 };
 
-/// ONE's order, which holds whatever the file's is. Export, compare, inspect and check are ours.
+/// ONE's order, which holds whatever the file's is. Export, eval, compare, inspect and check are
+/// ours.
 constexpr Stage kStages[] = {
     {"one-import-tf", "import-tf"},
     {"one-import-tflite", "import-tflite"},
@@ -44,6 +45,7 @@ constexpr Stage kStages[] = {
     {"one-profile", "profile"},
     {"one-partition", "partition"},
     {"one-infer", "infer"},
+    {"one-eval", "eval"},
     {"one-compare", "compare"},
     {"one-inspect", "inspect"},
     {"one-check", "check"},

@@ -26,6 +26,9 @@ Option backend();
 Option threads();
 Option signature();
 Option profile_data();
+Option data_format();
+/// What open_scorer() reads.
+std::vector<Option> scoring_options();
 
 std::vector<Option> basic_controls();
 std::vector<Option> client_controls();

@@ -5,7 +5,10 @@
 #include <map>
 
 #include "core/formats/hdf5_samples.h"
+#include "core/formats/npy.h"
 #include "core/options/sample_list.h"
+#include "core/options/spelling.h"
+#include "core/pipeline/numpy_samples.h"
 #include "core/pipeline/step_files.h"
 
 namespace oned {
@@ -28,7 +31,8 @@ std::vector<Tensor> split_raw(const Bytes& bytes, std::span<const ValueInfo> inp
     const Shape& shape = input.type.shape;
     wanted.push_back(concat("'", input.name, "' ", input.type.dtype, shape));
     require(shape.has_rank() && std::ranges::count(shape, false, &Dim::is_known) <= 1,
-            "raw bytes cannot give the shape of input ", wanted.back(), "; use HDF5 with shapes");
+            "raw bytes cannot give the shape of input ", wanted.back(),
+            "; use HDF5 with shapes, or .npy files");
     (shape.is_static() ? fixed : per_size) += with_size(input, 1).bytes();
   }
   const int64_t rest = std::ssize(bytes) - fixed;
@@ -77,35 +81,40 @@ Samples from_hdf5(const InputFile& file, const std::vector<ValueInfo>& inputs) {
   return samples;
 }
 
-Samples from_files(const std::vector<std::vector<InputFile>>& groups,
-                   const std::vector<ValueInfo>& inputs) {
+bool is_numpy(const InputFile& file) {
+  const std::string extension = lower_case(fs::path(file.name).extension().native());
+  return extension == ".npy" || extension == ".npz";
+}
+
+/// One sample, from a file for each input or one for all.
+std::vector<Tensor> read_files(const std::vector<InputFile>& files, const NumpyInputs& numpy) {
+  const std::span<const ValueInfo> inputs = numpy.inputs();
+  std::vector<Bytes> parts(files.size());
+  std::ranges::transform(files, parts.begin(), map_input);
+  if (std::ranges::none_of(files, is_numpy)) return from_raw(parts, inputs);
+
+  require(files.size() == 1 || files.size() == inputs.size(), "it has ", files.size(),
+          " parts, but the model has ", inputs.size(), " inputs");
+  std::vector<Tensor> tensors;
+  if (files.size() == 1) tensors = numpy.arrays(parts[0]);
+  for (size_t i = tensors.size(); i < inputs.size(); ++i) {
+    tensors.push_back(with_context(concat("part ", i), [&] {
+      return is_numpy(files[i]) ? read_npy(parts[i]) : split_raw(parts[i], inputs.subspan(i, 1))[0];
+    }));
+  }
+  std::ranges::transform(tensors, inputs, tensors.begin(), with_batch_axis);
+  return tensors;
+}
+
+Samples from_files(const std::vector<std::vector<InputFile>>& groups, const NumpyInputs& numpy) {
   Samples samples;
   for (const std::vector<InputFile>& group : groups) {
     std::vector<std::string> names(group.size());
     std::ranges::transform(group, names.begin(), &InputFile::name);
     samples.names.push_back(concat("sample ", samples.names.size(), " (", join(names), ")"));
   }
-  samples.read = [groups, inputs](int64_t sample) {
-    std::vector<Bytes> parts(groups[sample].size());
-    std::ranges::transform(groups[sample], parts.begin(), map_input);
-    return from_raw(parts, inputs);
-  };
+  samples.read = [groups, numpy](int64_t sample) { return read_files(groups[sample], numpy); };
   return samples;
-}
-
-/// `files` has the list, then each file that it names.
-std::vector<std::vector<InputFile>> listed_files(std::span<const InputFile> files) {
-  std::map<std::string, const InputFile*> by_spelling;
-  for (const InputFile& file : files.subspan(1)) by_spelling[file.label] = &file;
-  std::vector<std::vector<InputFile>> groups;
-  for (const std::vector<std::string>& line : parse_sample_list(map_input(files[0]).text())) {
-    std::vector<InputFile>& group = groups.emplace_back();
-    for (const std::string& written : line) {
-      require(by_spelling.contains(written), "it names ", written, ", which the job does not have");
-      group.push_back(*by_spelling[written]);
-    }
-  }
-  return groups;
 }
 
 std::vector<std::vector<InputFile>> files_in_folder(const InputFile& folder) {
@@ -125,15 +134,32 @@ std::vector<std::vector<InputFile>> files_in_folder(const InputFile& folder) {
 
 }  // namespace
 
-Samples open_samples(std::span<const InputFile> files, std::string_view format,
-                     const Graph& graph) {
-  std::vector<ValueInfo> inputs;
-  for (const Value* input : graph.inputs()) inputs.push_back(*input);
+std::vector<std::vector<InputFile>> listed_files(std::span<const InputFile> files) {
+  std::map<std::string, const InputFile*> by_spelling;
+  for (const InputFile& file : files.subspan(1)) by_spelling[file.label] = &file;
+  std::vector<std::vector<InputFile>> groups;
+  for (const std::vector<std::string>& line : parse_sample_list(map_input(files[0]).text())) {
+    std::vector<InputFile>& group = groups.emplace_back();
+    for (const std::string& written : line) {
+      require(by_spelling.contains(written), "it names ", written, ", which the job does not have");
+      group.push_back(*by_spelling[written]);
+    }
+  }
+  return groups;
+}
+
+Samples open_samples(std::span<const InputFile> files, std::string_view format, const Graph& graph,
+                     const EntryPoint* entry) {
+  const NumpyInputs numpy(graph, entry);
   const auto open = [&] {
-    if (format == "h5" || format == "hdf5") return from_hdf5(files[0], inputs);
-    if (format == "list" || format == "filelist") return from_files(listed_files(files), inputs);
+    const bool is_default = format == "h5" || format == "hdf5";
+    if (format == "npy" || format == "npz" || (is_default && is_numpy(files[0]))) {
+      return numpy.stacked(map_input(files[0]), files[0].name);
+    }
+    if (is_default) return from_hdf5(files[0], numpy.inputs());
+    if (format == "list" || format == "filelist") return from_files(listed_files(files), numpy);
     if (format == "dir" || format == "directory")
-      return from_files(files_in_folder(files[0]), inputs);
+      return from_files(files_in_folder(files[0]), numpy);
     fail_as(ErrorKind::kUsage, "there is no --input_data_format ", format);
   };
   Samples samples = with_context(files[0].name, open);

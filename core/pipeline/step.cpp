@@ -5,6 +5,8 @@
 #include "core/base/error.h"
 #include "core/pipeline/check_step.h"
 #include "core/pipeline/compare_step.h"
+#include "core/pipeline/dataset_step.h"
+#include "core/pipeline/eval_step.h"
 #include "core/pipeline/export_step.h"
 #include "core/pipeline/import_step.h"
 #include "core/pipeline/infer_step.h"
@@ -30,6 +32,8 @@ struct StepRunner {
 constexpr StepRunner kRunners[] = {
     {"check", run_check},
     {"compare", run_compare},
+    {"create-quant-dataset", run_create_dataset},
+    {"eval", run_eval},
     {"export", run_export},
     {"export-tflite", run_export},
     {"import", run_import},

@@ -5,7 +5,7 @@ add_library(oned_stand_in_kernels STATIC
 target_include_directories(oned_stand_in_kernels BEFORE PRIVATE stand_ins)
 target_compile_definitions(oned_stand_in_kernels PRIVATE
   kAvx2=kAvx2StandIn kAvx512=kAvx512StandIn kAvx512Vnni=kAvx512VnniStandIn)
-target_compile_options(oned_stand_in_kernels PRIVATE -O0 -w)
+target_compile_options(oned_stand_in_kernels PRIVATE -O0 -w -Wno-psabi)
 set_target_properties(oned_stand_in_kernels PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 oned_test(conformance_test
