@@ -17,8 +17,10 @@
 #include "core/ops/rnn.h"
 #include "core/ops/rope.h"
 #include "core/ops/slicing.h"
+#include "core/ops/transposed_convolution.h"
 #include "core/ops/unary.h"
 #include "core/passes/bcq_expansion.h"
+#include "core/passes/tflite_quantized_forms.h"
 #include "core/rewrite/driver.h"
 #include "core/rewrite/rewriter.h"
 
@@ -157,29 +159,12 @@ Outcome use_builtin(Rewriter& rw, Op<CustomOp> custom) {
   return rw.replace(builtin_for(*custom), {custom.input(0), custom.input(1)});
 }
 
-/// The one output grid on which TFLite has these operators for bytes.
-Affine fixed_grid(const Node& node) {
-  const int32_t lowest = node.output()->dtype() == DType::kInt8 ? -128 : 0;
-  if (node.as<LogSoftmax>()) return {1.F / 16, lowest + 255};
-  return node.as<Tanh>() ? Affine{1.F / 128, lowest + 128} : Affine{1.F / 256, lowest};
-}
-
-template <class Squashing>
-Outcome leave_fixed_grid(Rewriter& rw, Op<Squashing> op) {
-  const TensorType& type = op.output()->type;
-  if (!type.is_quantized() || element_size(type.dtype) != 1 ||
-      type.quantization.affine() == fixed_grid(op.node()))
-    return kNoMatch;
-  return rw.replace(Quantize{}, {rw.add(*op, {rw.add(Dequantize{}, {op.input()})})});
-}
-
 constexpr Pass kLowering =
     pass<lower_instance_norm, lower_rms_norm, lower_rope, lower_gru, unshuffle_weights,
          expand_bcq_product, expand_bcq_gather, widen_halves<Conv2D>, widen_halves<DepthwiseConv2D>,
          widen_halves<FullyConnected>, add_zero_bias<Conv2D>, add_zero_bias<DepthwiseConv2D>,
          use_builtin<AddV2>, use_builtin<All>, use_builtin<BatchMatMulV2>,
-         use_builtin<CustomBroadcastTo>, leave_fixed_grid<Softmax>, leave_fixed_grid<LogSoftmax>,
-         leave_fixed_grid<Logistic>, leave_fixed_grid<Tanh>>("lower_for_tflite");
+         use_builtin<CustomBroadcastTo>>("lower_for_tflite");
 
 std::string obstacle(const Node& node) {
   if (std::ranges::count(extension_operators(), &node.op.def()) > 0) return "only oned runs it";
@@ -193,12 +178,15 @@ std::string obstacle(const Node& node) {
     if (input == nullptr) continue;
     if (kGgmlTypes.contains(input->dtype())) return concat("TFLite has no type ", input->dtype());
     if (input->dtype() == DType::kUInt8 && input->type.quantization.is_per_channel() &&
-        node.input(0)->dtype() == DType::kUInt8 && !node.as<Dequantize>()) {
-      return "TFLite has no uint8 operators with a scale per channel; quantize to int8";
+        node.input(node.op.def().typed_input)->dtype() == DType::kUInt8 && !node.as<Dequantize>()) {
+      return "TFLite has no uint8 operators with a scale per channel; quantize with "
+             "--quantized_dtype int8";
     }
   }
-  const bool convolves = node.as<Conv2D>() || node.as<DepthwiseConv2D>();
-  if (convolves && node.input(1)->dtype() == DType::kInt16) return "TFLite has no int16 filters";
+  const bool convolves =
+      node.as<Conv2D>() || node.as<DepthwiseConv2D>() || node.as<TransposeConv>();
+  if (convolves && node.input(1)->dtype() == DType::kInt16)
+    return "TFLite has no int16 filters; quantize with --quantized_dtype int16x8";
   if (convolves && node.input(1)->dtype() == DType::kInt8 &&
       !are_hybrid_weights(node.input(1)->type))
     return "TFLite's int8 filters have no zero point";
@@ -208,6 +196,7 @@ std::string obstacle(const Node& node) {
 }  // namespace
 
 std::vector<std::string> lower_for_tflite(Model& model) {
+  for (Graph& graph : model.graphs) use_litert_quantized_forms(graph);
   apply_passes(model, std::span(&kLowering, 1));
   std::vector<std::string> obstacles;
   for (Graph& graph : model.graphs) {

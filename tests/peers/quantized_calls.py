@@ -11,6 +11,7 @@ SHAPE = [1, 4, 4, 4]
 TANH = schema.ActivationFunctionType.TANH
 FUNCTIONS = """ABS CEIL COS ELU EXP FLOOR GELU HARD_SWISH LOGISTIC NEG RELU RELU6 RELU_0_TO_1
     RELU_N1_TO_1 ROUND SIGN SIN SQUARE TANH LOG_SOFTMAX ZEROS_LIKE"""
+PAIRINGS = "ADD_N FLOOR_DIV FLOOR_MOD MAXIMUM MINIMUM PRELU SQUARED_DIFFERENCE"
 
 
 @dataclass
@@ -74,7 +75,7 @@ def calls(x: Tensor, positive: Tensor, random: np.random.Generator) -> Iterator[
 
     for name in ("ADD", "SUB", "MUL", "DIV"):
         yield Call(name, [x, positive], getattr(schema, f"{name.title()}OptionsT")())
-    for name in "ADD_N FLOOR_DIV FLOOR_MOD MAXIMUM MINIMUM PRELU SQUARED_DIFFERENCE".split():
+    for name in PAIRINGS.split():
         yield Call(name, [x, positive])
     yield Call("POW", [positive, x])
     yield Call("BATCH_MATMUL", [x, positive], schema.BatchMatMulOptionsT())

@@ -8,6 +8,7 @@ import pytest
 from builder import CIRCLE_OPERATORS, Graph, Model, Quantization, Tensor, constant, schema
 from comparison import EXACT, assert_agree
 from programs import SHARED
+from quantized_calls import SHAPE, calls, grid, layers
 from registry import cases_of
 
 
@@ -41,16 +42,86 @@ def test_generated_cases_survive(product, operator):
 
 
 def test_all_that_cannot_be_exported_is_listed(product):
-    grid = Quantization(0.5, 3)
-    x, y, z = (Tensor("uint8", [1, 2], grid, name=name) for name in "xyz")
+    x, y, z = (Tensor("uint8", [1, 2], Quantization(0.5, 3), name=name) for name in "xyz")
     graph = Graph([x], [z])
-    graph.add("RMS_NORM", [x, constant(np.uint8([1]), grid)], y)
     weights = constant(np.ones([2, 2], np.uint8), Quantization([1, 2], 0))
+    graph.add("FULLY_CONNECTED", [x, weights], y, schema.FullyConnectedOptionsT())
     graph.add("FULLY_CONNECTED", [y, weights], z, schema.FullyConnectedOptionsT())
     (product.user.folder / "net.circle").write_bytes(Model([graph]).to_bytes())
     message = product.user.onecc("export", "tflite", "-i", "net.circle", "-o", "x", status=1).stderr
-    assert "RMS_NORM 'y': TFLite lacks it" in message
-    assert "FULLY_CONNECTED 'z': TFLite has no uint8 operators with a scale per channel" in message
+    for name in "yz":
+        assert f"'{name}': TFLite has no uint8 operators with a scale per channel" in message
+    assert "--quantized_dtype int8" in message
+
+
+def assert_litert_runs_as_we_do(product, graph, inputs, tolerance):
+    """For a graph whose outputs have the names of their operators."""
+    folder = product.user.folder
+    (folder / "net.circle").write_bytes(Model([graph]).to_bytes())
+    words = ["infer", "net.circle", "-b", "reference", "--output_dir", "ours"]
+    for index, values in enumerate(inputs):
+        np.save(folder / f"input_{index}.npy", values)
+        words += ["--input", f"input_{index}.npy"]
+    product.user.onecc(*words)
+    product.user.onecc("export", "tflite", "-i", "net.circle", "-o", "net.tflite")
+    for resolver in (litert.REFERENCE, litert.DEFAULT):
+        outputs = litert.LiteRT((folder / "net.tflite").read_bytes(), resolver).run(inputs)
+        for index, (port, theirs) in enumerate(zip(graph.outputs, outputs, strict=True)):
+            ours = np.load(folder / f"ours/output_{index}.npy")
+            np.testing.assert_allclose(np.float64(ours), theirs, 0, tolerance, err_msg=port.name)
+
+
+def graph_of(inputs, some_calls, output_grid):
+    graph = Graph(inputs)
+    for index, call in enumerate(some_calls):
+        output = Tensor(inputs[0].dtype, None, output_grid, name=f"{call.name} {index}")
+        graph.outputs.append(graph.add(call.name, call.inputs, output, call.options))
+    return graph
+
+
+@pytest.mark.parametrize("keeps_scale", [True, False])
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16"])
+def test_every_quantized_operator_gets_a_form_that_litert_runs(product, dtype, keeps_scale):
+    random = np.random.default_rng(1)
+    grids = [grid(dtype, 2, 5), grid(dtype, 2.5, -9), grid(dtype, 3, 11)]
+    first, second, result = [grids[0]] * 3 if keeps_scale else grids
+    inputs = [
+        np.round(random.uniform(low, 1.8, SHAPE) / on.scale + on.zero_point).astype(dtype)
+        for low, on in [(-1.8, first), (0.7, second)]
+    ]
+    x, positive = Tensor(dtype, SHAPE, first), Tensor(dtype, SHAPE, second)
+    graph = graph_of([x, positive], calls(x, positive, random), result)
+    assert_litert_runs_as_we_do(product, graph, inputs, 1)
+
+
+def test_hybrid_layers_get_forms_that_litert_runs(product):
+    random = np.random.default_rng(1)
+    x = Tensor("float32", SHAPE)
+    inputs = [np.float32(random.uniform(-2, 2, SHAPE))]
+    # Kernels differ in whether they quantize the input, which moves results by this much.
+    assert_litert_runs_as_we_do(product, graph_of([x], layers(x, random), None), inputs, 0.02)
+
+
+def test_weights_that_are_dequantized_run_in_litert(product):
+    random = np.random.default_rng(1)
+    x = Tensor("float32", [2, 5])
+    graph = Graph([x])
+    rows = Quantization([0.1, 0.2, 0.3], [0] * 3)
+    values = np.int8(random.integers(-7, 8, [3, 5]))
+    table = constant(values, Quantization(0.1, 0))
+    picked = Tensor("int8", None, table.quantization)
+    graph.add("GATHER", [table, constant(np.int32([2, 0]))], picked, schema.GatherOptionsT())
+    for stored in (
+        constant(values, rows),
+        constant(values, rows, "int4"),
+        constant(np.float16(values)),
+        picked,
+    ):
+        weights = graph.add("DEQUANTIZE", [stored], Tensor("float32"))
+        y = Tensor("float32", name=f"{stored.dtype} {len(graph.outputs)}")
+        graph.add("FULLY_CONNECTED", [x, weights], y, schema.FullyConnectedOptionsT())
+        graph.outputs.append(y)
+    assert_litert_runs_as_we_do(product, graph, [np.float32(random.uniform(-1, 1, x.shape))], 1e-5)
 
 
 def published_models():
