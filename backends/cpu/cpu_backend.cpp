@@ -135,7 +135,7 @@ std::shared_ptr<const Backend> make_cpu_backend() {
 }
 
 std::shared_ptr<const Backend> make_exact_cpu_backend() {
-  return make_cpu_backend(cpu::exact_form(*cpu::native_tables().front()));
+  return make_cpu_backend(cpu::exact_form(cpu::native_tables().front()));
 }
 
 std::shared_ptr<const Backend> make_cpu_backend(const cpu::KernelTable& table) {

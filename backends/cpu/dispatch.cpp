@@ -17,8 +17,8 @@ std::vector<const KernelTable*> native_tables() {
   return tables;
 }
 
-const KernelTable& exact_form(const KernelTable& table) {
-  return &table == &kPortable ? kPortableExact : table;
+const KernelTable& exact_form(const KernelTable* table) {
+  return table == &kPortable ? kPortableExact : *table;
 }
 
 }  // namespace oned::cpu

@@ -10,6 +10,6 @@ namespace oned::cpu {
 std::vector<const KernelTable*> native_tables();
 
 /// The table, or its stand-in, whose floats are the same on every CPU.
-const KernelTable& exact_form(const KernelTable& table);
+const KernelTable& exact_form(const KernelTable* table);
 
 }  // namespace oned::cpu

@@ -55,7 +55,7 @@ class QuantizedRowsKernel : public Kernel {
 }  // namespace
 
 const KernelTable& row_kernels(const Request& request) {
-  return is_float(request.node.output()->dtype()) ? request.table : exact_form(request.table);
+  return is_float(request.node.output()->dtype()) ? request.table : exact_form(&request.table);
 }
 
 Claim claim_rows(const Request& request, std::string_view family, const TensorType& from,

@@ -34,6 +34,8 @@ double threshold(int index) {
 
 struct Detection {
   float score;
+  /// Its place among the model's, which orders equal scores.
+  int64_t place;
   PixelBox box;
 };
 
@@ -66,17 +68,19 @@ double overlap(const PixelBox& found, const Object& object) {
 
 /// Gives each detection, best first, the free object that it overlaps most. It takes one that does
 /// not count only if there is no other.
-void match(const std::vector<Detection>& detections, std::vector<Object> objects, SizeClass size,
+void match(const std::vector<Detection>& detections, const std::vector<Object>& all, SizeClass size,
            int64_t image_id, Tally& tally) {
   const auto counts = [&](const Object& object) {
     return !object.is_crowd && size.holds(object.area);
   };
-  const size_t counted =
-      std::stable_partition(objects.begin(), objects.end(), counts) - objects.begin();
+  std::vector<Object> objects;
+  std::ranges::copy_if(all, std::back_inserter(objects), counts);
+  const size_t counted = objects.size();
+  std::ranges::remove_copy_if(all, std::back_inserter(objects), counts);
   tally.objects += static_cast<int64_t>(counted);
   std::vector<std::bitset<kThresholds>> is_taken(objects.size());
   std::vector<double> overlaps(objects.size());
-  for (int rank = 0; const auto& [score, box] : detections) {
+  for (int rank = 0; const auto& [score, place, box] : detections) {
     Outcome outcome{score, image_id, rank++};
     for (size_t i = 0; i < objects.size(); ++i) overlaps[i] = overlap(box, objects[i]);
     for (int level = 0; level < kThresholds; ++level) {
@@ -135,7 +139,7 @@ class DetectionScorer : public Scorer {
       found.try_emplace(object.category);
     }
     for (auto& [category, some] : found) {
-      std::ranges::stable_sort(some, std::greater(), &Detection::score);
+      std::ranges::sort(some, {}, [](const Detection& it) { return std::pair(-it.score, it.place); });
       some.resize(std::min<size_t>(some.size(), kMostDetections));
       for (size_t size = 0; size < kSizes.size(); ++size) {
         match(some, objects[category], kSizes[size], image.id, tallies_[size][category]);
@@ -221,7 +225,7 @@ class DetectionScorer : public Scorer {
           std::abs(kind) < 0x1p31 && (classes.type().is_quantized() || kind == std::round(kind)),
           "detection ", i, " has the class ", kind, "; name the outputs with --scored_outputs");
       require(!std::isnan(score), "the score of detection ", i, " is NaN");
-      found[std::llround(kind) + labels_->class_offset].push_back({score, box_at(boxes, i, image)});
+      found[std::llround(kind) + labels_->class_offset].push_back({score, i, box_at(boxes, i, image)});
     }
     return found;
   }

@@ -22,7 +22,7 @@ std::vector<Backends::Entry> candidates() {
   const std::vector<const cpu::KernelTable*> native = cpu::native_tables();
   all.reserve(native.size());
   for (const cpu::KernelTable* table : native) {
-    const cpu::KernelTable& exact = cpu::exact_form(*table);
+    const cpu::KernelTable& exact = cpu::exact_form(table);
     all.push_back({concat(table->name, " (native)"), make_cpu_backend(*table),
                    &exact != table ? make_cpu_backend(exact) : nullptr});
   }

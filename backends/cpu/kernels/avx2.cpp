@@ -34,9 +34,7 @@ struct Avx2 {
   }
 
   static Ints dot_i16(Ints sum, Ints a, Ints b) {
-    sum += Ints(_mm256_madd_epi16(__m256i(a), __m256i(b)));
-    keep_in_register(sum);  // Else all the products are computed first, and spill.
-    return sum;
+    return sum + Ints(_mm256_madd_epi16(__m256i(a), __m256i(b)));
   }
 };
 

@@ -55,9 +55,7 @@ struct Avx512 {
   }
 
   static Ints dot_i16(Ints sum, Ints a, Ints b) {
-    sum += Ints(_mm512_madd_epi16(__m512i(a), __m512i(b)));
-    keep_in_register(sum);  // Else all the products are computed first, and spill.
-    return sum;
+    return sum + Ints(_mm512_madd_epi16(__m512i(a), __m512i(b)));
   }
 };
 

@@ -144,7 +144,8 @@ void wide_tile(const GemmArgs& args, int64_t first_row) {
         const ptrdiff_t at = args.segment_offsets[segment] + done * 4;
         add_products<Product>(sums, rows, at, at + words * 4, weights);
         room -= words;
-        if ((done += words) == args.segment_words) done = 0, ++segment;
+        done += words;
+        if (done == args.segment_words) done = 0, ++segment;
       } while (room > 0 && segment < args.segments);
 #pragma GCC unroll 32
       for (int i = 0; i < kRows * kVecs; ++i) {
