@@ -23,7 +23,7 @@ USES = {
     "core/rewrite": ["core/ops"],
     "core/passes": ["core/options", "core/rewrite"],
     "core/runtime": ["core/ops"],
-    "core/quantize": ["core/rewrite", "core/runtime"],
+    "core/quantize": ["core/evaluate"],
     "core/evaluate": ["core/rewrite", "core/runtime"],
     "core/partition": ["core/options", "core/rewrite"],
     "core/pipeline": [

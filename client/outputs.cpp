@@ -140,7 +140,10 @@ std::vector<fs::path> Outputs::commit(Which which) {
     }
     if (output.option.is_for_debugging) clues.push_back(output.target);
     if (output.option.kind == OptionKind::kOutputFolder) create_directory(output.staging.path());
-    if (!exists(output.staging.path())) fail_protocol("no " + output.target.string());
+    if (!exists(output.staging.path())) {
+      if (!output.option.required) continue;  // The step has said why it has no use for it.
+      fail_protocol("no " + output.target.string());
+    }
     plan_merge(output.staging.path(), output.target, moves);
   }
   for (const Move& move : moves) {

@@ -9,5 +9,6 @@ oned_library(oned_options
 file(GLOB table CONFIGURE_DEPENDS *_commands.cpp)
 oned_library(oned_commands
              SOURCES address.cpp cfg_syntax.cpp command_table.cpp commands.cpp flags.cpp help.cpp
-                     invocation.cpp optimization_groups.cpp table_rows.cpp validation.cpp ${table}
+                     invocation.cpp optimization_groups.cpp side_outputs.cpp table_rows.cpp
+                     validation.cpp ${table}
              USES oned_options)

@@ -11,6 +11,7 @@
 #include "core/options/cfg_syntax.h"
 #include "core/options/optimization_groups.h"
 #include "core/options/pass_names.h"
+#include "core/options/side_outputs.h"
 #include "core/options/spelling.h"
 #include "core/options/validation.h"
 
@@ -70,16 +71,8 @@ std::vector<const Option*> missing_options(const Command& command, const Argumen
   return missing;
 }
 
-/// As in ONE, --save_intermediate leaves `<output stem>.tflite` beside the output.
 Invocation make_invocation(const Command& command, Arguments arguments) {
-  const Option* file = command.find_option("intermediate_path");
-  if (file != nullptr && arguments.has(file->name)) {
-    arguments.switch_on(*command.find_option("save_intermediate"));
-  } else if (file != nullptr && arguments.has("save_intermediate")) {
-    std::filesystem::path path = arguments.one("output_path");
-    arguments.set(*file, path.extension() == ".tflite" ? path += ".tflite"
-                                                       : path.replace_extension(".tflite"));
-  }
+  add_side_outputs(command, arguments);
   return {&command, std::move(arguments)};
 }
 

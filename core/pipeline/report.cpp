@@ -33,6 +33,15 @@ std::string table_text(const std::vector<std::vector<std::string>>& rows,
   return text;
 }
 
+std::string html_text(std::string_view text) {
+  std::string html;
+  for (const char letter : text) {
+    const bool is_markup = std::string_view("&<>\"'").find(letter) != std::string_view::npos;
+    html += is_markup ? concat("&#", int{letter}, ';') : std::string(1, letter);
+  }
+  return html;
+}
+
 std::string with_decimals(double value, int decimals) {
   return concat(std::fixed, std::setprecision(decimals), value);
 }

@@ -19,6 +19,9 @@ std::string json_text(const Json& value);
 std::string table_text(const std::vector<std::vector<std::string>>& rows,
                        std::string_view alignment);
 
+/// For an HTML element or a quoted attribute.
+std::string html_text(std::string_view text);
+
 std::string with_decimals(double value, int decimals);
 
 }  // namespace oned

@@ -1,4 +1,4 @@
-oned_library(oned_quantize
-  SOURCES activations.cpp calibration.cpp constants.cpp grid.cpp operator_rules.cpp ports.cpp
-          quantizer.cpp samples.cpp scheme.cpp
-  USES oned_rewrite oned_runtime)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+oned_library(oned_quantize SOURCES ${sources} USES oned_evaluate)
+# Its inner loops have no sums to reorder, so vectors give the same bits.
+set_source_files_properties(weight_rounding.cpp PROPERTIES COMPILE_OPTIONS -O3)

@@ -1,59 +1,58 @@
 #include "core/quantize/activations.h"
 
-#include <algorithm>
 #include <ranges>
 
 #include "core/ops/conversion.h"
-#include "core/ops/movement.h"
-#include "core/ops/pooling.h"
-#include "core/quantize/operator_rules.h"
+#include "core/ops/copying.h"
 
 namespace oned {
 namespace {
+
+using enum OutputScale;
 
 bool is_read_only_by(const Value& value, const Node* node) {
   return std::ranges::all_of(value.uses(), [&](const Use& use) { return use.node == node; });
 }
 
-void propagate_backward(Parameters& parameters, const Node* node, OutputScale rule) {
-  const bool imposes =
-      rule == OutputScale::kImposed && fused_activation(*node) == Activation::kNone;
-  if (!imposes && rule != OutputScale::kShared) return;
-  const Affine wanted = parameters.at(node->output());
-  for (const Value* input : node->inputs().first(imposes ? node->inputs().size() : 1)) {
-    if (is_read_only_by(*input, node)) parameters[input] = wanted;
+void propagate_backward(Parameters& parameters, const IntegerNode& step) {
+  const bool imposes = step.rule == kImposed || step.rule == kUniform;
+  if (imposes ? fused_activation(*step.node) != Activation::kNone : step.rule != kShared) return;
+  const Affine wanted = parameters.at(step.node->output());
+  for (const Value* input : step.node->inputs()) {
+    if (is_float32(input) && is_read_only_by(*input, step.node)) parameters[input] = wanted;
   }
+}
+
+void propagate_forward(Parameters& parameters, const IntegerNode& step) {
+  const Node& node = *step.node;
+  for (const Value* output : node.outputs()) {
+    if (!is_float32(output)) continue;
+    Affine& affine = parameters.at(output);
+    if (step.rule == kOfInput || step.rule == kShared) {
+      affine = parameters.at(*std::ranges::find_if(node.inputs(), is_float32));
+    } else if (step.rule == kWhole) {
+      affine.scale = std::max(1.0F, std::round(affine.scale));
+    } else {
+      affine = fixed_output(node, *step.scheme).value_or(affine);
+    }
+  }
+  if (pads_with_nothing(node)) parameters[node.input(2)] = parameters.at(node.output());
 }
 
 }  // namespace
 
-void propagate(Parameters& parameters, std::span<Node* const> nodes, const Scheme& scheme,
-               bool max_pool_keeps_scale) {
-  const auto rule_of = [&](const Node* node) {
-    if (max_pool_keeps_scale && node->as<MaxPool2D>()) return OutputScale::kOfInput;
-    return find_rule(*node)->output_scale(scheme.convention);
-  };
-  for (const Node* node : std::views::reverse(nodes)) {
-    propagate_backward(parameters, node, rule_of(node));
-  }
-  for (const Node* node : nodes) {
-    const OutputScale rule = rule_of(node);
-    Affine& output = parameters.at(node->output());
-    if (rule == OutputScale::kSoftmax) output = scheme.softmax_output;
-    if (rule == OutputScale::kOfInput || rule == OutputScale::kShared) {
-      output = parameters.at(node->input(0));
-    }
-  }
+void propagate(Parameters& parameters, std::span<const IntegerNode> nodes) {
+  for (const IntegerNode& step : std::views::reverse(nodes)) propagate_backward(parameters, step);
+  for (const IntegerNode& step : nodes) propagate_forward(parameters, step);
 }
 
-void requantize_imposed_inputs(Graph& graph, std::span<Node* const> nodes, const Scheme& scheme) {
-  if (scheme.convention != Convention::kTflite) return;
-  for (Node* node : nodes) {
-    if (find_rule(*node)->output_scale(scheme.convention) != OutputScale::kImposed) continue;
+void requantize_uniform_inputs(Graph& graph, std::span<const IntegerNode> nodes) {
+  for (const auto& [node, scheme, rule] : nodes) {
+    if (rule != kUniform) continue;
     const TensorType& wanted = node->output()->type;
     for (int i = 0; i < std::ssize(node->inputs()); ++i) {
       Value* input = node->input(i);
-      if (same_scale(input->type, wanted)) continue;
+      if (!input || !input->type.is_quantized() || same_scale(input->type, wanted)) continue;
       Value* rescaled = graph.add_value(
           {graph.fresh_name(input->name + "_Quantize"),
            {wanted.dtype, input->shape(), Quantization::per_tensor(wanted.quantization.affine())}});

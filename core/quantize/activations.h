@@ -2,22 +2,26 @@
 
 #include <unordered_map>
 
-#include "core/ir/graph.h"
-#include "core/quantize/scheme.h"
+#include "core/quantize/operator_rules.h"
 
 namespace oned {
 
-/// The scale and zero point of each float activation, and of each constant that must have an
-/// activation's.
+/// The scale and zero point of each value that becomes integers, but for a layer's constants.
 using Parameters = std::unordered_map<const Value*, Affine>;
 
-/// Turns each activation's own `parameters` into those that the operators' rules ask for.
-/// `nodes` are in execution order, and no two share a float constant.
-void propagate(Parameters& parameters, std::span<Node* const> nodes, const Scheme& scheme,
-               bool max_pool_keeps_scale);
+/// An operator whose floats are about to become integers.
+struct IntegerNode {
+  Node* node;
+  const Scheme* scheme;
+  OutputScale rule;
+};
+
+/// Turns each value's own `parameters` into those that the operators' rules ask for. `nodes` are in
+/// execution order, and no two share a float constant.
+void propagate(Parameters& parameters, std::span<const IntegerNode> nodes);
 
 /// In a quantized graph, puts a QUANTIZE on each input that could not be given the parameters that
-/// its operator imposes. TFLite's kernels need that; ONE's rescale as they copy.
-void requantize_imposed_inputs(Graph& graph, std::span<Node* const> nodes, const Scheme& scheme);
+/// its kernel needs.
+void requantize_uniform_inputs(Graph& graph, std::span<const IntegerNode> nodes);
 
 }  // namespace oned

@@ -2,13 +2,9 @@
 
 #include <span>
 #include <variant>
-#include <vector>
 
-#include "core/base/reporter.h"
-#include "core/ir/model.h"
-#include "core/ops/fused_activation.h"
-#include "core/quantize/samples.h"
-#include "core/runtime/backends.h"
+#include "core/quantize/recipe.h"
+#include "core/quantize/sample_runs.h"
 
 namespace oned {
 
@@ -28,19 +24,27 @@ struct MovingAverage {
   FloatRange operator()(std::span<const FloatRange> samples) const;
 };
 
-struct CalibrationOptions {
-  std::variant<Percentiles, MovingAverage> mode;
-  /// Threads take whole samples, so the result does not depend on their number.
-  int threads = 1;
+using RangeMode = std::variant<Percentiles, MovingAverage>;
+
+/// What calibration saw of one activation.
+struct Record {
+  FloatRange range;
+  /// With nothing clipped.
+  FloatRange whole_range;
+  /// In an average sample, with all the turns of a loop.
+  double elements = 0;
+  /// In the first sample that reached it.
+  int64_t last_dim = 1;
 };
 
-/// The float32 inputs, then the operators' float32 outputs in order.
-std::vector<Value*> float_activations(const Graph& graph);
+/// The float32 inputs, then the operators' float32 outputs, of each subgraph in turn.
+std::vector<const Value*> float_activations(const Model& model);
 
-/// Runs the model on the fallback of `backends`, and gives the range of each of the main graph's
-/// float_activations(). Fails on the first sample that does not fit, or leads to NaN or infinity.
-std::vector<FloatRange> calibrate(const Model& model, const Samples& samples,
-                                  const CalibrationOptions& options, const Backends& backends,
-                                  Reporter& reporter);
+/// A record for each of the model's `values`, unless no sample reached it. Fails on the first
+/// sample that does not fit, or leads to NaN or infinity in one of them.
+std::vector<std::optional<Record>> calibrate(const Model& model,
+                                             std::span<const Value* const> values,
+                                             const Samples& samples, const RangeMode& mode,
+                                             const Bench& bench);
 
 }  // namespace oned

@@ -1,10 +1,5 @@
 #include "core/quantize/grid.h"
 
-#include <algorithm>
-#include <cmath>
-
-#include "core/ops/integer_math.h"
-
 namespace oned {
 
 Grid Grid::asymmetric(FloatRange range, DType type, double min_scale) {
@@ -29,11 +24,6 @@ Grid Grid::symmetric(FloatRange range, DType type, double min_scale) {
 
 Grid Grid::of(Affine affine, DType type) {
   return {affine, integer_range(type), 0, affine.zero_point};
-}
-
-int64_t Grid::quantize(float real) const {
-  const int64_t steps = round_to_int32((real - origin_) * steps_per_unit_);
-  return std::clamp(origin_integer_ + steps, integers_.min, integers_.max);
 }
 
 }  // namespace oned

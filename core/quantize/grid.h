@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+
 #include "core/ir/tensor.h"
 #include "core/ops/fused_activation.h"
 
@@ -15,8 +18,18 @@ class Grid {
   static Grid of(Affine affine, DType type);
 
   Affine affine() const { return affine_; }
-  /// The nearest integer, clamped. Ties fall as in ONE.
-  int64_t quantize(float real) const;
+
+  /// The nearest integer, clamped. Ties fall as in ONE. `real` is no NaN.
+  int64_t quantize(float real) const {
+    const double steps = std::clamp<double>((real - origin_) * steps_per_unit_, -0x1p62, 0x1p62);
+    const auto rounded = static_cast<int64_t>(steps + std::copysign(0.5, steps));
+    return std::clamp(origin_integer_ + rounded, integers_.min, integers_.max);
+  }
+
+  /// The real that quantize() makes of `real`.
+  float nearest(float real) const {
+    return affine_.scale * static_cast<float>(quantize(real) - affine_.zero_point);
+  }
 
  private:
   Grid(Affine affine, IntegerRange integers, float origin, int64_t origin_integer)
@@ -27,7 +40,11 @@ class Grid {
   /// The point from which steps are counted: halves round away from it.
   float origin_;
   int64_t origin_integer_;
-  float steps_per_unit_ = static_cast<float>(1.0 / affine_.scale);
+  float steps_per_unit_ = affine_.scale > 0 ? static_cast<float>(1.0 / affine_.scale) : 0;
 };
+
+inline FloatRange hull(FloatRange a, FloatRange b) {
+  return {std::min(a.min, b.min), std::max(a.max, b.max)};
+}
 
 }  // namespace oned

@@ -1,109 +1,177 @@
 #include "core/quantize/operator_rules.h"
 
-#include <algorithm>
-#include <cmath>
-#include <map>
+#include <limits>
 
-#include "core/base/names.h"
-#include "core/ir/inference.h"
 #include "core/ops/activation.h"
-#include "core/ops/arithmetic.h"
 #include "core/ops/convolution.h"
 #include "core/ops/fully_connected.h"
 #include "core/ops/movement.h"
-#include "core/ops/pooling.h"
-#include "core/ops/reduction.h"
-#include "core/ops/reshaping.h"
+#include "core/ops/normalization.h"
+#include "core/ops/transposed_convolution.h"
 
 namespace oned {
 namespace {
 
 using enum OutputScale;
 
-template <class Layer>
-constexpr OperatorRule layer_rule() {
-  return {.op = &Layer::def, .channel_axis = Layer::kChannelAxis};
-}
-
-constexpr OperatorRule kRules[] = {
-    {&Add::def},
-    {&AveragePool2D::def, kRecorded, kOfInput},
-    {&Concatenation::def, kImposed},
-    layer_rule<Conv2D>(),
-    layer_rule<DepthwiseConv2D>(),
-    layer_rule<FullyConnected>(),
-    {&HardSwish::def},
-    {&MaxPool2D::def, kRecorded, kOfInput},
-    {&Mean::def},
-    {&Mul::def},
-    {&Pad::def, kRecorded, kShared},
-    {&Prelu::def},
-    {&Relu::def},
-    {&Relu6::def},
-    {&ReluN1To1::def},
-    {&Reshape::def, kShared},
-    {&Softmax::def, kSoftmax},
-    {&Squeeze::def, kShared},
-    {&Sub::def},
-    {&Transpose::def, kShared},
+struct OperatorRule {
+  std::string_view name;
+  OutputScale in_one = kRecorded;
+  OutputScale in_tflite = in_one;
 };
 
-/// Why the node cannot be quantized; empty if it can.
-std::string obstacle(const Node& node) {
-  const OperatorRule* rule = find_rule(node);
-  if (rule == nullptr) return "it has no quantized form";
-  if (node.has_effects()) return "it reads a variable";
-  for (const Value* input : node.inputs()) {
-    if (input && is_float(input->dtype()) && input->dtype() != DType::kFloat32) {
-      return concat("it reads ", input->dtype());
-    }
-  }
-  if (const Activation activation = fused_activation(node); !is_clamp(activation)) {
-    return concat("fused_activation_function ",
-                  enumerator_names(activation)[static_cast<int>(activation)],
-                  " has no quantized form");
-  }
-  if (const auto* layer = node.as<FullyConnected>()) {
-    if (layer->weights_format != FullyConnected::kRowMajor) return "its weights are shuffled";
-  }
-  if (rule->channel_axis) {
-    const Value* bias = node.input(WeightedInputs::kBias);
-    if (!node.input(WeightedInputs::kWeights)->data) return "its weights are not constant";
-    if (bias && !bias->data) return "its bias is not constant";
-  }
-  return infer_outputs(node).unsupported;
-}
+// clang-format off
+constexpr OperatorRule kRules[] = {
+    {"ABS"},
+    {"ADD"},
+    {"ADD_N"},
+    {"ARG_MAX"},
+    {"ARG_MIN"},
+    {"AVERAGE_POOL_2D", kRecorded, kOfInput},
+    {"BATCH_MATMUL"},
+    {"BATCH_TO_SPACE_ND", kOfInput},
+    {"BROADCAST_TO", kOfInput},
+    {"CEIL", kWhole},
+    {"CONCATENATION", kImposed, kUniform},
+    {"CONV_2D"},
+    {"COS"},
+    {"DEPTHWISE_CONV_2D"},
+    {"DEPTH_TO_SPACE", kOfInput},
+    {"DIV"},
+    {"ELU"},
+    {"EQUAL"},
+    {"EXP"},
+    {"EXPAND_DIMS", kShared},
+    {"FLOOR", kWhole},
+    {"FLOOR_DIV", kWhole},
+    {"FLOOR_MOD", kWhole},
+    {"FULLY_CONNECTED"},
+    {"GATHER", kOfInput},
+    {"GATHER_ND", kOfInput},
+    {"GELU"},
+    {"GREATER"},
+    {"GREATER_EQUAL"},
+    {"HARD_SWISH"},
+    {"INSTANCE_NORM"},
+    {"L2_NORMALIZATION"},
+    {"LEAKY_RELU"},
+    {"LESS"},
+    {"LESS_EQUAL"},
+    {"LOCAL_RESPONSE_NORMALIZATION"},
+    {"LOG"},
+    {"LOGISTIC"},
+    {"LOG_SOFTMAX"},
+    {"MAXIMUM", kRecorded, kUniform},
+    {"MAX_POOL_2D", kRecorded, kOfInput},
+    {"MEAN"},
+    {"MINIMUM", kRecorded, kUniform},
+    {"MIRROR_PAD", kOfInput},
+    {"MUL"},
+    {"NEG"},
+    {"NOT_EQUAL"},
+    {"ONE_HOT", kUniform},
+    {"PACK", kImposed, kUniform},
+    {"PAD", kRecorded, kShared},
+    {"PADV2", kImposed, kUniform},
+    {"POW"},
+    {"PRELU"},
+    {"REDUCE_MAX", kOfInput},
+    {"REDUCE_MIN", kOfInput},
+    {"RELU"},
+    {"RELU6"},
+    {"RELU_0_TO_1"},
+    {"RELU_N1_TO_1"},
+    {"RESHAPE", kShared},
+    {"RESIZE_BILINEAR", kRecorded, kOfInput},
+    {"RESIZE_NEAREST_NEIGHBOR", kRecorded, kOfInput},
+    {"REVERSE_V2", kOfInput},
+    {"RMS_NORM"},
+    {"ROPE"},
+    {"ROUND", kWhole},
+    {"RSQRT"},
+    {"SELECT", kRecorded, kUniform},
+    {"SELECT_V2", kRecorded, kUniform},
+    {"SIN"},
+    {"SLICE", kRecorded, kOfInput},
+    {"SOFTMAX"},
+    {"SPACE_TO_BATCH_ND", kOfInput},
+    {"SPACE_TO_DEPTH", kOfInput},
+    {"SPLIT", kOfInput},
+    {"SPLIT_V", kOfInput},
+    {"SQRT"},
+    {"SQUARE"},
+    {"SQUARED_DIFFERENCE"},
+    {"SQUEEZE", kShared},
+    {"STRIDED_SLICE", kOfInput},
+    {"SUB"},
+    {"SUM"},
+    {"TANH"},
+    {"TILE", kOfInput},
+    {"TOPK_V2", kOfInput},
+    {"TRANSPOSE", kShared},
+    {"TRANSPOSE_CONV"},
+    {"UNPACK", kOfInput},
+};
+// clang-format on
 
-void require_supported_operators(Graph& graph) {
-  std::map<std::pair<std::string, std::string>, std::vector<std::string>> found;
-  for (const Node* node : float_nodes(graph)) {
-    const std::string why = obstacle(*node);
-    if (why.empty()) continue;
-    found[{std::string(node->op.name()), why}].emplace_back(node->name());
-  }
-  std::string lines;
-  for (const auto& [kind, names] : found) {
-    lines += concat("\n  ", names.size(), " x ", kind.first, " (", first_names(names),
-                    "): ", kind.second);
-  }
-  require(lines.empty(), "these operators cannot be quantized:", lines);
+template <class Layer>
+LayerOperands operands_of() {
+  return {Layer::kInput, Layer::kBias, Layer::kChannelAxis};
 }
 
 }  // namespace
 
-const OperatorRule* find_rule(const Node& node) {
-  const auto* const found = std::ranges::find(kRules, &node.op.def(), &OperatorRule::op);
-  return found == std::end(kRules) ? nullptr : found;
+OutputScale output_scale(const Node& node, const Scheme& scheme, bool max_pool_keeps_scale) {
+  const std::string_view name = node.op.def().name;
+  const auto* const rule = std::ranges::find(kRules, name, &OperatorRule::name);
+  if (rule == std::end(kRules)) return kNone;
+  if (pads_with_nothing(node) || (max_pool_keeps_scale && name == "MAX_POOL_2D")) return kOfInput;
+  return scheme.convention == Convention::kOne ? rule->in_one : rule->in_tflite;
 }
 
-std::vector<Node*> float_nodes(Graph& graph) {
-  const auto holds_floats = [](const Value* value) { return value && is_float(value->dtype()); };
-  std::vector<Node*> nodes = graph.node_list();
-  std::erase_if(nodes, [&](const Node* node) {
-    return std::ranges::none_of(node->inputs(), holds_floats) &&
-           std::ranges::none_of(node->outputs(), holds_floats);
-  });
-  return nodes;
+std::optional<Affine> fixed_output(const Node& node, const Scheme& scheme) {
+  const bool is_ones = scheme.convention == Convention::kOne;
+  const bool is_wide = scheme.activations == DType::kInt16;
+  const auto lowest = static_cast<int32_t>(integer_range(scheme.activations).min);
+  const Affine zero_to_one = is_wide ? Affine{0x1p-15F, 0} : Affine{0x1p-8F, lowest};
+  const Affine around_zero = is_wide ? Affine{0x1p-15F, 0} : Affine{0x1p-7F, lowest + 128};
+  if (node.as<Logistic>()) return zero_to_one;
+  if (node.as<Tanh>() || fused_activation(node) == Activation::kTanh) return around_zero;
+  if (node.as<Softmax>())
+    return is_ones ? Affine{is_wide ? 1.0F / 32767 : 1.0F / 255} : zero_to_one;
+  if (is_ones) return std::nullopt;
+  if (node.as<L2Normalization>()) return around_zero;
+  if (node.as<LogSoftmax>() && !is_wide) return Affine{16.0F / 256, 127};
+  return std::nullopt;
+}
+
+std::optional<LayerOperands> layer_operands(const Node& node) {
+  if (node.as<Conv2D>()) return operands_of<Conv2D>();
+  if (node.as<DepthwiseConv2D>()) return operands_of<DepthwiseConv2D>();
+  if (node.as<FullyConnected>()) return operands_of<FullyConnected>();
+  if (node.as<TransposeConv>()) return operands_of<TransposeConv>();
+  return std::nullopt;
+}
+
+bool has_scale_per_value(const Node& node, int input, Precision precision) {
+  if (input == 0 || !(node.as<Prelu>() || node.as<InstanceNorm>())) return false;
+  const Value& operand = *node.input(input);
+  return precision.scheme->convention == Convention::kOne &&
+         precision.granularity == Granularity::kChannel && operand.is_constant() &&
+         operand.type.elements() > 1 && operand.shape().back().is(operand.type.elements());
+}
+
+bool moves_data(const Node& node) {
+  const OpKind kind = node.op.def().kind;
+  const std::string_view name = node.op.def().name;
+  return kind == OpKind::kMovesData || kind == OpKind::kReshapes || name == "CONCATENATION" ||
+         name == "PACK" || name == "SPLIT" || name == "SPLIT_V";
+}
+
+bool pads_with_nothing(const Node& node) {
+  const Value* filler = node.as<PadV2>() ? node.input(2) : nullptr;
+  return is_float32(filler) && filler->is_constant() &&
+         filler->data->as<float>()[0] <= std::numeric_limits<float>::lowest();
 }
 
 Activation fused_activation(const Node& node) {
@@ -115,20 +183,10 @@ Activation fused_activation(const Node& node) {
   return Activation::kNone;
 }
 
-void require_quantizable(Graph& graph) {
-  for (const Value& value : graph.values()) {
-    require(!value.type.is_quantized(), "the model is already quantized: '", value.name, "' is ",
-            value.dtype(), " with a scale; start from its float32 original");
-  }
-  require_supported_operators(graph);
-  const auto is_float32 = [](const Value& value) { return value.dtype() == DType::kFloat32; };
-  require(std::ranges::any_of(graph.values(), is_float32), "the model has no float32 tensor");
-  for (const Value& value : graph.values()) {
-    if (!value.is_constant() || !is_float32(value)) continue;
-    const auto is_finite = [](float x) { return std::isfinite(x); };
-    require(std::ranges::all_of(value.data->as<float>(), is_finite), "constant '", value.name,
-            "' holds NaN or infinity");
-  }
+bool touches_floats(const Node& node) {
+  const auto holds_floats = [](const Value* value) { return value && is_float(value->dtype()); };
+  return std::ranges::any_of(node.inputs(), holds_floats) ||
+         std::ranges::any_of(node.outputs(), holds_floats);
 }
 
 }  // namespace oned

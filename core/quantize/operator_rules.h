@@ -7,41 +7,54 @@
 
 namespace oned {
 
-/// Where an operator's output gets its scale and zero point.
+/// Where an operator's outputs get their scale and zero point.
 enum class OutputScale {
-  /// From its own calibrated range.
+  /// It has no integer form.
+  kNone,
+  /// From their own calibrated range, unless fixed_output() has them.
   kRecorded,
-  /// From input 0.
+  /// The same, with a scale that is a whole number.
+  kWhole,
+  /// From the first float input.
   kOfInput,
-  /// From input 0, which has the same elements, and so may in turn be given the output's.
+  /// From that input, which has the same elements, and so may in turn be given the output's.
   kShared,
-  /// From its own range. The inputs are given it too, where nothing else reads them.
+  /// From their own range. The inputs are given it too, where nothing else reads them.
   kImposed,
-  kSoftmax,
+  /// The same, and the other inputs get a QUANTIZE, since the kernel does not rescale.
+  kUniform,
 };
 
-struct OperatorRule {
-  const OpDef* op;
-  OutputScale in_one = OutputScale::kRecorded;
-  OutputScale in_tflite = in_one;
-  /// For a layer with inputs (x, weights, bias?): the weights' axis of output channels.
-  std::optional<int> channel_axis;
+/// With `max_pool_keeps_scale`, ONE's max pools follow TFLite's rule.
+OutputScale output_scale(const Node& node, const Scheme& scheme, bool max_pool_keeps_scale = false);
 
-  OutputScale output_scale(Convention convention) const {
-    return convention == Convention::kOne ? in_one : in_tflite;
-  }
+/// The parameters of an output whose range is known in advance.
+std::optional<Affine> fixed_output(const Node& node, const Scheme& scheme);
+
+/// Where a layer, whose outputs are sums of inputs times constant weights, has its operands.
+struct LayerOperands {
+  static constexpr int kWeights = 1;
+  int input;
+  int bias;
+  /// The weights' axis of output channels.
+  int channel_axis;
 };
+std::optional<LayerOperands> layer_operands(const Node& node);
 
-/// Null if the operator has no quantized form.
-const OperatorRule* find_rule(const Node& node);
+/// Whether ONE gives each element of this constant input a scale of its own.
+bool has_scale_per_value(const Node& node, int input, Precision precision);
 
-/// The nodes that read or write floats. The others stay as they are.
-std::vector<Node*> float_nodes(Graph& graph);
+/// Whether it only moves or picks elements.
+bool moves_data(const Node& node);
+
+/// Whether this is a PADV2 with the lowest float, as stands ahead of a max pool.
+bool pads_with_nothing(const Node& node);
 
 Activation fused_activation(const Node& node);
 
-/// Fails unless this is a float32 graph whose every operator can be quantized, and lists the
-/// others.
-void require_quantizable(Graph& graph);
+inline bool is_float32(const Value* value) { return value && value->dtype() == DType::kFloat32; }
+
+/// Whether it reads or writes floats. The other operators stay as they are.
+bool touches_floats(const Node& node);
 
 }  // namespace oned

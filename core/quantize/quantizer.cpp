@@ -1,118 +1,112 @@
 #include "core/quantize/quantizer.h"
 
+#include "core/ir/inference.h"
 #include "core/ir/verifier.h"
-#include "core/ops/weighted_sum.h"
-#include "core/quantize/activations.h"
 #include "core/quantize/constants.h"
 #include "core/quantize/operator_rules.h"
-#include "core/quantize/ports.h"
-#include "core/rewrite/folding.h"
-#include "core/runtime/program.h"
 
 namespace oned {
-namespace {
 
-/// A copy whose constants are plain float32, unshared, and whose tensors have no parameters.
-Model prepared(const Model& model) {
-  Model copy = model.clone();
-  Graph& graph = copy.main();
-  fold_all(graph);
-  require_quantizable(graph);
-  require(copy.graphs.size() == 1, "only a model of one subgraph can be quantized; this one has ",
-          copy.graphs.size());
-  for (Value* value : graph.value_list()) value->type.quantization = {};
-  unshare_float_constants(graph);
-  return copy;
+Quantizer::Quantizer(const Model& model, QuantizeOptions options, Bench bench)
+    : floats_(model), mode_(options.mode), bench_(std::move(bench)) {
+  const Graph& graph = floats_.model().main();
+  const Scheme& base = *options.precisions.base.scheme;
+  recipe.inputs = port_schemes(graph.inputs(), options.input_types, base, "--input_type");
+  recipe.outputs = port_schemes(graph.outputs(), options.output_types, base, "--output_type");
+  recipe.tf_style_max_pool = options.tf_style_max_pool;
+  recipe.save_min_max = options.save_min_max;
+  assign_precisions(recipe, floats_, options.precisions, bench_.reporter);
 }
 
-/// ONE records the ranges that the rounded weights give.
-Model to_calibrate(const Model& model, const Scheme& scheme, Granularity granularity) {
-  Model copy = model.clone();
-  if (scheme.convention != Convention::kOne) return copy;
-  for (const Node* node : float_nodes(copy.main())) {
-    if (find_rule(*node)->channel_axis) round_weights(*node, scheme, granularity);
-  }
-  return copy;
+bool Quantizer::needs_calibration() const {
+  return std::ranges::any_of(recipe.inputs, &Scheme::is_integer) ||
+         std::ranges::any_of(recipe.outputs, &Scheme::is_integer) ||
+         std::ranges::any_of(recipe.precisions,
+                             [](const auto& entry) { return entry.second.scheme->is_integer(); });
 }
 
-void report_ranges(const Graph& graph, std::span<Value* const> activations,
-                   std::span<const FloatRange> ranges, Reporter& reporter) {
-  for (size_t i = 0; i < activations.size(); ++i) {
-    const Value* value = activations[i];
-    const auto [min, max] = ranges[i];
-    const auto input = std::ranges::find(graph.inputs(), value);
-    if (input != graph.inputs().end()) {
-      reporter.info(concat("input ", input - graph.inputs().begin(), " '", value->name,
-                           "' ranges from ", min, " to ", max));
-    } else {
-      reporter.detail(concat("'", value->name, "' ranges from ", min, " to ", max));
+void Quantizer::calibrate(const Samples& samples, CalibratedWeights weights) {
+  for (const auto& [node, precision] : recipe.precisions) {
+    const bool is_ones = precision.scheme->convention == Convention::kOne;
+    if (weights == CalibratedWeights::kAsInOne && is_ones && layer_operands(*node)) {
+      rounded_.emplace(node, precision);
     }
-    if (min == max)
-      reporter.warn(concat("'", value->name, "' was always ", min, " in calibration"));
+  }
+  const Model model = calibrated_model(/*with_ranges=*/false);
+  const std::vector<const Value*> all = float_activations(floats_.model());
+  const std::vector<const Value*> twins = float_activations(model);
+  std::vector<const Value*> values, watched;
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (floats_.is_masked(all[i])) continue;
+    values.push_back(all[i]);
+    watched.push_back(twins[i]);
+  }
+  const std::vector<std::optional<Record>> records =
+      oned::calibrate(model, watched, samples, mode_, bench_);
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (const std::optional<Record>& record = records[i]) {
+      records_[values[i]] = *record;
+      recipe.ranges[values[i]] = record->range;
+      report_range(*values[i], record->range);
+    }
+  }
+  drop_unreached(recipe, floats_, bench_.reporter);
+}
+
+void Quantizer::report_range(const Value& value, FloatRange range) const {
+  Reporter& reporter = bench_.reporter;
+  const std::span<Value* const> inputs = floats_.model().main().inputs();
+  const auto input = std::ranges::find(inputs, &value);
+  const std::string line = concat("'", value.name, "' ranges from ", range.min, " to ", range.max);
+  if (input != inputs.end()) {
+    reporter.info(concat("input ", input - inputs.begin(), " ", line));
+  } else {
+    reporter.detail(line);
+  }
+  const auto is_quantized = [&](const Node* node) {
+    return recipe.precision_of(node).scheme->is_integer();
+  };
+  const bool matters =
+      is_quantized(value.producer()) || std::ranges::any_of(value.uses(), is_quantized, &Use::node);
+  if (matters && range.min == range.max) {
+    reporter.warn(concat("'", value.name, "' was always ", range.min, " in calibration"));
   }
 }
 
-bool is_weights_or_bias(const Value& constant) {
-  const Use use = constant.uses().front();
-  return use.node && find_rule(*use.node)->channel_axis && use.index != WeightedInputs::kInput;
+Model Quantizer::calibrated_model(bool with_ranges) const {
+  Model model = floats_.model().clone();
+  for (size_t i = 0; i < model.graphs.size(); ++i) {
+    const Graph& original = floats_.model().graphs[i];
+    auto node = original.nodes().begin();
+    for (const Node& twin : model.graphs[i].nodes()) {
+      const auto rounded = rounded_.find(&*node++);
+      if (rounded != rounded_.end()) round_weights(twin, rounded->second);
+    }
+    auto value = original.values().begin();
+    for (Value* twin : model.graphs[i].value_list()) {
+      const auto record = records_.find(&*value++);
+      if (!with_ranges || record == records_.end()) continue;
+      twin->type.quantization = {.min = {record->second.range.min},
+                                 .max = {record->second.range.max}};
+    }
+  }
+  return model;
 }
 
-/// Quantizes all other float constants, each over its own range unless it has `parameters`.
-void quantize_operands(Graph& graph, const Parameters& parameters, const Scheme& scheme) {
-  for (Value* value : graph.value_list()) {
-    if (!value->is_constant() || value->dtype() != DType::kFloat32) continue;
-    if (value->uses().empty() || is_weights_or_bias(*value)) continue;
-    const Grid grid = parameters.contains(value)
-                          ? Grid::of(parameters.at(value), scheme.dtype)
-                          : scheme.activation_grid(range_of_constant(*value));
-    quantize_constant(*value, grid, scheme.dtype);
-  }
+Lowered Quantizer::build(const Recipe& candidate) const {
+  Reporter silent;
+  return lower(floats_, candidate, silent);
 }
 
-}  // namespace
-
-Model quantize_model(const Model& model, const Samples& samples, const QuantizeOptions& options,
-                     const Backends& backends, Reporter& reporter) {
-  const Scheme& scheme = scheme_for(options.dtype);
-  Model result = prepared(model);
-  Graph& graph = result.main();
-  const std::vector<DType> input_types =
-      port_types(graph.inputs(), options.input_types, scheme.dtype, "--input_type");
-  const std::vector<DType> output_types =
-      port_types(graph.outputs(), options.output_types, scheme.dtype, "--output_type");
-
-  const std::vector<Value*> activations = float_activations(graph);
-  const std::vector<FloatRange> ranges =
-      calibrate(to_calibrate(result, scheme, options.granularity), samples, options.calibration,
-                backends, reporter);
-  report_ranges(graph, activations, ranges, reporter);
-
-  const std::vector<Node*> nodes = float_nodes(graph);
-  Parameters parameters;
-  for (size_t i = 0; i < activations.size(); ++i) {
-    parameters[activations[i]] = scheme.activation_grid(ranges[i]).affine();
-  }
-  propagate(parameters, nodes, scheme, options.tf_style_max_pool);
-  for (size_t i = 0; i < activations.size(); ++i) {
-    TensorType& type = activations[i]->type;
-    type.dtype = scheme.dtype;
-    type.quantization = Quantization::per_tensor(parameters.at(activations[i]));
-    if (!options.save_min_max) continue;
-    type.quantization.min = {ranges[i].min};
-    type.quantization.max = {ranges[i].max};
-  }
-
-  quantize_operands(graph, parameters, scheme);
-  for (const Node* node : nodes) {
-    if (find_rule(*node)->channel_axis)
-      quantize_layer(*node, scheme, options.granularity, reporter);
-  }
-  requantize_imposed_inputs(graph, nodes, scheme);
-  convert_ports(graph, input_types, output_types);
-
+Lowered Quantizer::finish() const {
+  Lowered result = lower(floats_, recipe, bench_.reporter);
   with_context("the quantized model is invalid", [&] {
-    verify(result);
-    require_runnable(graph);
+    verify(result.model);
+    for (const auto& [source, node] : result.nodes) {
+      if (recipe.precision_of(source).scheme->is_float32()) continue;
+      const std::string why = infer_outputs(*node).unsupported;
+      require(why.empty() || !infer_outputs(*source).unsupported.empty(), *node, ": ", why);
+    }
   });
   return result;
 }

@@ -2,6 +2,21 @@
 
 namespace oned {
 
+Samples Samples::subset(const std::vector<int64_t>& indices) const {
+  Samples part{.read = [all = read, indices](int64_t sample) { return all(indices[sample]); },
+               .is_stream = is_stream};
+  for (const int64_t index : indices) part.names.push_back(names[index]);
+  return part;
+}
+
+Samples Samples::at_most(int64_t limit) const {
+  std::vector<int64_t> indices(std::min(limit, count()));
+  for (int64_t i = 0; i < std::ssize(indices); ++i) {
+    indices[i] = is_stream ? i : i * count() / std::ssize(indices);
+  }
+  return subset(indices);
+}
+
 Samples random_samples(const Graph& graph) {
   std::vector<TensorType> types;
   for (const Value* input : graph.inputs()) {

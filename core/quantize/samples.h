@@ -14,6 +14,13 @@ struct Samples {
   std::vector<std::string> names;
   /// One tensor per input of the model. Never called from two threads at once.
   std::function<std::vector<Tensor>(int64_t sample)> read;
+  /// Whether they are the steps of one run, so that the model's variables carry over.
+  bool is_stream = false;
+
+  int64_t count() const { return std::ssize(names); }
+  Samples subset(const std::vector<int64_t>& indices) const;
+  /// At most `limit` of them: evenly spread, or the start of a stream.
+  Samples at_most(int64_t limit) const;
 };
 
 /// What ONE calibrates on when it has no data: three samples, with floats in [-5, 5) and integers

@@ -1,45 +1,67 @@
 #include "core/quantize/scheme.h"
 
-#include <algorithm>
-
 namespace oned {
 namespace {
 
+using enum DType;
+
 constexpr Scheme kSchemes[] = {
-    {.convention = Convention::kOne,
-     .dtype = DType::kUInt8,
-     .has_symmetric_weights = false,
-     .min_scale = 1e-5,
-     .scale_of_zeros = 1e-5,
-     .softmax_output = {1.0F / 255, 0}},
-    {.convention = Convention::kTflite,
-     .dtype = DType::kInt8,
-     .has_symmetric_weights = true,
-     .min_scale = 1e-8,
-     // LiteRT's kernels refuse an output scale that is tiny beside their inputs'.
-     .scale_of_zeros = 1.0 / 255,
-     .softmax_output = {1.0F / 256, -128}},
+    {"float32"},
+    {"uint8", kUInt8, kUInt8, Convention::kOne},
+    {"int16", kInt16, kInt16, Convention::kOne},
+    {"int8", kInt8, kInt8},
+    {"int16x8", kInt16, kInt8},
+    {.name = "dynamic_int8", .weights = kInt8, .is_dynamic = true},
+    {"weights_int16", kFloat32, kInt16},
+    {"weights_int8", kFloat32, kInt8},
+    {"weights_int4", kFloat32, kInt4},
+    {"float16", kFloat32, kFloat16},
 };
+
+Grid grid_for(FloatRange range, DType type, bool is_symmetric, double needed_scale) {
+  const double floor = std::max(type == kUInt8 ? 1e-5 : 1e-8, needed_scale);
+  return is_symmetric ? Grid::symmetric(range, type, floor) : Grid::asymmetric(range, type, floor);
+}
 
 }  // namespace
 
+Granularity Scheme::default_granularity() const {
+  const bool follows_one = convention == Convention::kOne || activations == kInt8;
+  return follows_one ? Granularity::kLayer : Granularity::kChannel;
+}
+
 Grid Scheme::activation_grid(FloatRange range) const {
-  const bool is_zero = range.min == 0 && range.max == 0;
-  return Grid::asymmetric(range, dtype, is_zero ? scale_of_zeros : min_scale);
+  // LiteRT's kernels refuse an output scale that is tiny beside their inputs'.
+  if (convention == Convention::kTflite && range.min == 0 && range.max == 0) range.max = 1;
+  return grid_for(range, activations, activations == kInt16, 0);
 }
 
 Grid Scheme::weight_grid(FloatRange range, double needed_scale) const {
-  const double floor = std::max(min_scale, needed_scale);
-  return has_symmetric_weights ? Grid::symmetric(range, dtype, floor)
-                               : Grid::asymmetric(range, dtype, floor);
+  return grid_for(range, weights, weights != kUInt8, needed_scale);
 }
 
-const Scheme& scheme_for(DType dtype) {
-  const auto* const found = std::ranges::find(kSchemes, dtype, &Scheme::dtype);
-  if (found == std::end(kSchemes)) {
-    fail_as(ErrorKind::kUsage, "models can be quantized to uint8 or int8, not to ", dtype);
+std::span<const Scheme> all_schemes() { return kSchemes; }
+
+const Scheme& scheme_named(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const Scheme& scheme : kSchemes) {
+    if (scheme.name == name) return scheme;
+    names.push_back(scheme.name);
   }
-  return *found;
+  fail("there is no scheme '", name, "'; there are ", join(names));
 }
+
+const Scheme& scheme_of_port(DType type, Convention convention) {
+  const bool is_tflites = type == kInt16 && convention == Convention::kTflite;
+  return scheme_named(is_tflites ? "int16x8" : numpy_name(type));
+}
+
+Precision Precision::of(const Scheme& scheme, Granularity granularity) {
+  require(scheme.name != "int16" || granularity == Granularity::kChannel,
+          "int16 needs the granularity channel");
+  return {&scheme, granularity};
+}
+
+Precision Precision::float32() { return {&kSchemes[0], Granularity::kChannel}; }
 
 }  // namespace oned

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <span>
+#include <string_view>
+
 #include "core/quantize/grid.h"
 
 namespace oned {
@@ -10,23 +13,44 @@ enum class Convention { kOne, kTflite };
 /// What shares a scale in a layer's weights.
 enum class Granularity { kLayer, kChannel };
 
-/// How reals become integers. All that tells the schemes apart is here, or in an OperatorRule.
+/// How an operator's reals are stored. All that tells the schemes apart is here, or in an
+/// OperatorRule.
 struct Scheme {
-  Convention convention;
-  /// Of activations and weights.
-  DType dtype;
-  bool has_symmetric_weights;
-  double min_scale;
-  /// Of a tensor that was always zero.
-  double scale_of_zeros;
-  Affine softmax_output;
+  /// As flags and quant_config files spell it.
+  std::string_view name;
+  DType activations = DType::kFloat32;
+  DType weights = DType::kFloat32;
+  Convention convention = Convention::kTflite;
+  /// Whether layers quantize their float input as they run.
+  bool is_dynamic = false;
+
+  bool is_integer() const { return activations != DType::kFloat32; }
+  bool is_float32() const { return weights == DType::kFloat32; }
+  Granularity default_granularity() const;
 
   Grid activation_grid(FloatRange range) const;
   /// With a scale of at least `needed_scale`.
   Grid weight_grid(FloatRange range, double needed_scale = 0) const;
 };
 
-/// ONE's for uint8, and TFLite's for int8. Fails as bad usage for other types.
-const Scheme& scheme_for(DType dtype);
+std::span<const Scheme> all_schemes();
+
+/// Fails, listing the names, if there is none.
+const Scheme& scheme_named(std::string_view name);
+
+/// The scheme whose activations are of this type. For int16, `convention` decides.
+const Scheme& scheme_of_port(DType type, Convention convention);
+
+/// All that is chosen for one operator.
+struct Precision {
+  /// Fails on ONE's int16 per layer, which ONE's kernels do not take.
+  static Precision of(const Scheme& scheme, Granularity granularity);
+  static Precision float32();
+
+  const Scheme* scheme;
+  Granularity granularity;
+
+  bool operator==(const Precision&) const = default;
+};
 
 }  // namespace oned

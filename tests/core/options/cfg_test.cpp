@@ -110,7 +110,7 @@ TEST_F(Cfg, TheCommandLineWinsAndEmptyValuesAreNotGiven) {
   EXPECT_EQ(step.arguments.one("input_path"), "a");
   EXPECT_EQ(step.arguments.one("output_path"), "mine");
   EXPECT_EQ(step.arguments.settings(*step.command).text("mode"), "moving_average");
-  EXPECT_EQ(step.arguments.settings(*step.command).text("granularity"), "layer");
+  EXPECT_FALSE(step.arguments.settings(*step.command).has("granularity"));
 }
 
 TEST_F(Cfg, ReadsTheSectionThatIsAskedFor) {

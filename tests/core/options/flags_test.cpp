@@ -57,7 +57,7 @@ TEST(Flags, SettingsHoldDefaultsAndNoPaths) {
       parse({"quantize", "-i", "a", "--granularity", "channel", "--TF_style-maxpool"});
   const Options settings = arguments.settings(*command);
   EXPECT_EQ(settings.text("granularity"), "channel");
-  EXPECT_EQ(settings.text("quantized_dtype"), "uint8");
+  EXPECT_EQ(settings.text("mode"), "percentile");
   EXPECT_EQ(settings.real("max_percentile"), 99.0);
   EXPECT_TRUE(settings.has("TF-style_maxpool"));
   for (const char* absent : {"input_path", "input_type", "save_min_max"}) {
@@ -88,8 +88,6 @@ TEST(Flags, MistakesAreBadUsageAndNameTheirCause) {
       {{"codegen"}, "`onecc codegen` is not supported yet"},
       {{"import", "pytorch"}, "`onecc import pytorch` is not supported yet"},
       {{"-W", "flow.json"}, "(workflow) is not supported yet"},
-      {{"quantize", "--ampq"}, "--ampq is not supported yet"},
-      {{"quantize", "--quantized_dtype", "int16"}, "--quantized_dtype int16 is not supported yet"},
   };
   for (const auto& [words, message] : cases) {
     try {

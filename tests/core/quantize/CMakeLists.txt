@@ -1,2 +1,2 @@
-oned_test(quantize_test SOURCES calibration_test.cpp grid_test.cpp quantizer_test.cpp
+oned_test(quantize_test SOURCES accuracy_test.cpp calibration_test.cpp grid_test.cpp quantizer_test.cpp
           USES oned_quantize oned_test_models)

@@ -3,8 +3,6 @@
 #include <limits>
 
 #include "tests/core/quantize/quantize_testing.h"
-#include "tests/support/errors.h"
-#include "tests/support/models.h"
 
 namespace oned {
 namespace {
@@ -30,13 +28,14 @@ TEST(MovingAverage, TakesEachBatchsWidestRange) {
 }
 
 std::vector<std::pair<float, float>> ranges(std::string_view text, const Samples& samples,
-                                            const CalibrationOptions& options = {
-                                                Percentiles{0, 100}}) {
+                                            const RangeMode& mode = Percentiles{0, 100},
+                                            int threads = 1) {
   Reporter silent;
+  const Model model = parse_model(text);
   std::vector<std::pair<float, float>> pairs;
-  for (const auto [min, max] :
-       calibrate(parse_model(text), samples, options, reference_only(), silent)) {
-    pairs.emplace_back(min, max);
+  for (const std::optional<Record>& record : calibrate(
+           model, float_activations(model), samples, mode, {{reference_only(), threads}, silent})) {
+    if (record) pairs.emplace_back(record->range.min, record->range.max);
   }
   return pairs;
 }
@@ -56,21 +55,49 @@ TEST(Calibrate, DoesNotDependOnTheThreadCount) {
   constexpr std::string_view kText =
       "input x: f32[1, 9, 9, 8] output RELU(CONV_2D(x, random f32[8, 3, 3, 8]))";
   const Samples samples = seeded_samples(parse_model(kText), 40);
-  EXPECT_EQ(ranges(kText, samples, {MovingAverage{3, 0.5}, 1}),
-            ranges(kText, samples, {MovingAverage{3, 0.5}, 4}));
+  EXPECT_EQ(ranges(kText, samples, MovingAverage{3, 0.5}, 1),
+            ranges(kText, samples, MovingAverage{3, 0.5}, 4));
+}
+
+TEST(Calibrate, FindsExtremesAndNanAtAnyPlace) {
+  for (size_t place = 0; place < 37; ++place) {
+    std::vector<float> elements(37, 1);
+    elements[place] = -2;
+    EXPECT_THAT(ranges(kSquare, vectors({elements})), ElementsAre(Pair(-2, 1), Pair(1, 4)));
+    elements[place] = Limits::quiet_NaN();
+    EXPECT_THAT([&] { ranges(kSquare, vectors({elements})); }, FailsWith("'x' holds NaN"));
+  }
+}
+
+TEST(Calibrate, CarriesVariablesOnlyThroughAStream) {
+  constexpr std::string_view kSums = R"(
+    input x: f32[1, 1] variable h: f32[1, 1]
+    output RNN(x, f32[1, 1] {1}, f32[1, 1] {1}, f32[1] {0}, h))";
+  const auto step = [](float x) { return std::vector{Tensor::of<float>({1, 1}, {x})}; };
+  Samples samples = samples_of({step(1), step(2), step(3)});
+  EXPECT_THAT(ranges(kSums, samples).back(), Pair(1, 3));
+  samples.is_stream = true;
+  EXPECT_THAT(ranges(kSums, samples, Percentiles{0, 100}, 2).back(), Pair(1, 6));
+}
+
+TEST(Calibrate, FeedsOutputsBack) {
+  constexpr std::string_view kSums = "input sum: f32[1] input x: f32[1] output ADD(sum, x)";
+  Reporter silent;
+  const Samples samples = with_feedback(vectors({{1}, {2}, {3}}), parse_model(kSums), {{0, 0}},
+                                        {{reference_only()}, silent});
+  EXPECT_THAT(ranges(kSums, samples), ElementsAre(Pair(0, 3), Pair(1, 3), Pair(1, 6)));
 }
 
 TEST(Calibrate, ShowsProgress) {
   RecordingReporter reporter;
-  calibrate(parse_model(kSquare), vectors({{1}, {2}, {3}}), {.threads = 2}, reference_only(),
-            reporter);
+  calibrate(parse_model(kSquare), {}, vectors({{1}, {2}, {3}}), {},
+            {{reference_only(), 2}, reporter});
   EXPECT_EQ(reporter.steps, "1/3 2/3 3/3 ");
 }
 
 TEST(Calibrate, NamesTheFirstSampleAndTensorThatAreNotFinite) {
   const Samples samples = vectors({{1}, {Limits::quiet_NaN()}, {1e30F}, {1e30F}});
-  EXPECT_THAT([&] { ranges(kSquare, samples, {.threads = 4}); },
-              FailsWith("sample 1: 'x' holds NaN"));
+  EXPECT_THAT([&] { ranges(kSquare, samples, {}, 4); }, FailsWith("sample 1: 'x' holds NaN"));
   EXPECT_THAT([&] { ranges(kSquare, vectors({{1e30F}})); },
               FailsWith("sample 0: 'y' holds infinity"));
 }

@@ -5,7 +5,7 @@
 namespace oned {
 namespace {
 
-Grid ones(FloatRange range) { return scheme_for(DType::kUInt8).activation_grid(range); }
+Grid ones(FloatRange range) { return scheme_named("uint8").activation_grid(range); }
 
 TEST(Grid, GivesOnesWorkedExample) {
   const Grid grid = ones({-1, 3});
@@ -16,7 +16,10 @@ TEST(Grid, GivesOnesWorkedExample) {
   EXPECT_EQ(grid.quantize(2.996078F), 255);
   EXPECT_EQ(grid.quantize(1e30F), 255);
   EXPECT_EQ(grid.quantize(-1e30F), 0);
-  EXPECT_NEAR(Grid::symmetric({-1, 3}, DType::kInt16, 1e-8).affine().scale, 9.155553e-5, 1e-11);
+  const Grid wide = scheme_named("int16").activation_grid({-1, 3});
+  EXPECT_NEAR(wide.affine().scale, 9.155553e-5, 1e-11);
+  EXPECT_EQ(wide.affine().zero_point, 0);
+  EXPECT_EQ(wide.quantize(-1e30F), -32767);
 }
 
 TEST(Grid, WidensARangeToIncludeZero) {
@@ -27,6 +30,7 @@ TEST(Grid, WidensARangeToIncludeZero) {
 TEST(Grid, HasAFloorUnderItsScale) {
   EXPECT_EQ(ones({0, 0}).affine(), (Affine{1e-5F, 0}));
   EXPECT_EQ(ones({-1e-4F, 1e-4F}).affine(), (Affine{1e-5F, 10}));
+  EXPECT_EQ(scheme_named("int16").activation_grid({0, 0}).affine(), (Affine{1e-8F, 0}));
   EXPECT_EQ(ones({-1e-4F, -1e-4F}).affine(), (Affine{1e-5F, 10}));
 }
 
@@ -36,7 +40,7 @@ TEST(Grid, RoundsHalvesAwayFromItsOrigin) {
 }
 
 TEST(Grid, TfliteWeightsAreSymmetricAndSkipTheLowestInteger) {
-  const Scheme& tflite = scheme_for(DType::kInt8);
+  const Scheme& tflite = scheme_named("int8");
   const Grid grid = tflite.weight_grid({-254, 3});
   EXPECT_EQ(grid.affine(), (Affine{2, 0}));
   EXPECT_EQ(grid.quantize(-1000), -127);
