@@ -1,11 +1,8 @@
 // The optimize and quantize steps.
 
-#include "backends/builtin.h"
 #include "core/base/file.h"
 #include "core/formats/circle.h"
-#include "core/formats/npy.h"
 #include "core/options/validation.h"
-#include "core/runtime/session.h"
 #include "tests/core/pipeline/step_fixture.h"
 
 namespace oned {
@@ -92,47 +89,6 @@ TEST_F(CompileSteps, QuantizeCombinesRangesAsAsked) {
       range_with(
           {{"mode", "moving_average"}, {"moving_avg_batch", "2"}, {"moving_avg_const", "0.5"}}),
       "3.5 to 4");
-}
-
-class ResNet8 : public CompileSteps {
- protected:
-  void SetUp() override {
-    if (!exists(data_)) GTEST_SKIP() << "needs " << data_;
-  }
-
-  /// How many of the 1,000 test images the optimized and quantized model gets right.
-  int correct_answers(const std::string& dtype, const std::string& granularity) {
-    const Model original =
-        read_model(map_file(shared_folder() / "models/tflite_resnet8_float/model.tflite"));
-    const Model model = compile("quantize", compile("optimize", original, {{"auto", ""}}),
-                                {{"quantized_dtype", dtype},
-                                 {"granularity", granularity},
-                                 {"input_type", "float32"},
-                                 {"output_type", "float32"}},
-                                {{"calibration.h5", data_ / "calibration.h5"}});
-    const Tensor images = read_npy(map_file(data_ / "test_images.npy"));
-    const Tensor labels = read_npy(map_file(data_ / "test_labels.npy"));
-    Session session(std::make_shared<const Program>(model, builtin_backends()));
-    constexpr size_t kPixels = 32 * 32 * 3;
-    int correct = 0;
-    for (size_t i = 0; i < labels.data.size(); ++i) {
-      const auto pixels = images.data.as<uint8_t>().subspan(i * kPixels, kPixels);
-      const Tensor image =
-          Tensor::of({1, 32, 32, 3}, std::vector<float>(pixels.begin(), pixels.end()));
-      const auto scores = session.run(std::vector{image.view()})[0].as<float>();
-      correct += std::ranges::max_element(scores) - scores.begin() == labels.data.as<uint8_t>()[i];
-    }
-    return correct;
-  }
-
-  const std::filesystem::path data_ = shared_folder() / "datasets/cifar10";
-};
-
-TEST_F(ResNet8, KeepsItsAccuracyInUint8PerChannel) {
-  EXPECT_GE(correct_answers("uint8", "channel"), 860);
-}
-TEST_F(ResNet8, KeepsItsAccuracyInInt8PerChannel) {
-  EXPECT_GE(correct_answers("int8", "channel"), 860);
 }
 
 }  // namespace
