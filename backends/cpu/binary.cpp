@@ -60,6 +60,11 @@ BinaryArgs arguments(const Node& node, BinaryOp op, Activation activation,
   const double to = affine_of(out).scale;
   // The factors that bring the result of bytes to the output's scale.
   double a_factor = a_scale / to, b_factor = b_scale / to;
+  const Additive* additive = node.as<Add>();
+  if (additive == nullptr) additive = node.as<Sub>();
+  if (const auto shifts = additive ? additive->aligning_shifts(a, b, out) : std::nullopt) {
+    a_factor = std::ldexp(1, -shifts->first), b_factor = std::ldexp(1, -shifts->second);
+  }
   if (op == BinaryOp::kMul) a_factor = 1, b_factor *= a_scale;
   if (op == BinaryOp::kPrelu || op == BinaryOp::kDiv) b_factor = b_scale;
   if (op == BinaryOp::kPreluByFloats) b_factor = 1;

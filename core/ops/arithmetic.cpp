@@ -69,11 +69,13 @@ static void on_quantized(const Evaluation& io, Activation activation, Function f
   });
 }
 
-/// By how many bits each operand is finer than the output, if shifts alone align the three scales.
-static std::optional<std::pair<int, int>> aligning_shifts(const Evaluation& io) {
-  const std::optional<int> a = exact_log2(io.input(0).affine().scale);
-  const std::optional<int> b = exact_log2(io.input(1).affine().scale);
-  const std::optional<int> out = exact_log2(io.output().affine().scale);
+std::optional<std::pair<int, int>> Additive::aligning_shifts(const TensorType& first,
+                                                             const TensorType& second,
+                                                             const TensorType& output) const {
+  if (!pot_scale_int16 || output.dtype != DType::kInt16) return std::nullopt;
+  const std::optional<int> a = exact_log2(first.quantization.affine().scale);
+  const std::optional<int> b = exact_log2(second.quantization.affine().scale);
+  const std::optional<int> out = exact_log2(output.quantization.affine().scale);
   if (!a || !b || out != std::max(*a, *b)) return std::nullopt;
   return std::pair(*out - *a, *out - *b);
 }
@@ -89,7 +91,7 @@ static void add(const Additive& op, const Evaluation& io, int sign) {
     return on_integers(io, op.activation, [&](uint64_t a, uint64_t b) { return a + sign * b; });
   }
   const bool is_wide = output.dtype == DType::kInt16;
-  if (const auto shifts = is_wide && op.pot_scale_int16 ? aligning_shifts(io) : std::nullopt) {
+  if (const auto shifts = op.aligning_shifts(io.input(0).type(), io.input(1).type(), output)) {
     return on_quantized(io, op.activation, [&](int32_t x, int32_t y) {
       return rounding_shift(x, shifts->first) + sign * rounding_shift(y, shifts->second);
     });

@@ -18,6 +18,11 @@ struct Additive : Arithmetic {
     Arithmetic::fields(f);
     f("pot_scale_int16", pot_scale_int16);
   }
+
+  /// By how many bits each operand is finer than the output, if they are shifted so.
+  std::optional<std::pair<int, int>> aligning_shifts(const TensorType& first,
+                                                     const TensorType& second,
+                                                     const TensorType& output) const;
 };
 
 struct Add : Additive {

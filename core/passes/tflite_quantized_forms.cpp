@@ -4,6 +4,7 @@
 
 #include "core/ir/builder.h"
 #include "core/ops/activation.h"
+#include "core/ops/arithmetic.h"
 #include "core/ops/batch_matmul.h"
 #include "core/ops/conversion.h"
 #include "core/ops/convolution.h"
@@ -163,6 +164,20 @@ void repeat_depthwise_scale(Graph& graph, Node& node) {
                 Builder(graph).constant(repeated, weights.name));
 }
 
+/// LiteRT adds int16 by shifts if the scales are near powers of two, and aborts where it cannot.
+template <class Op>
+void avoid_shifts(Node& node) {
+  const Op* op = node.as<Op>();
+  if (op == nullptr || node.output()->dtype() != DType::kInt16) return;
+  const TensorType &a = node.input(0)->type, &b = node.input(1)->type;
+  if (a.shape.is_static() && a.shape.same_as(b.shape) &&
+      op->aligning_shifts(a, b, node.output()->type))
+    return;
+  Op general = *op;
+  general.pot_scale_int16 = false;
+  node.op = general;
+}
+
 }  // namespace
 
 void use_litert_quantized_forms(Graph& graph) {
@@ -176,6 +191,8 @@ void use_litert_quantized_forms(Graph& graph) {
       node.op = *plain;
       finish_with(Tanh{}, graph, node, 0, next);
     }
+    avoid_shifts<Add>(node);
+    avoid_shifts<Sub>(node);
     if (node.as<DepthwiseConv2D>()) repeat_depthwise_scale(graph, node);
   }
 }

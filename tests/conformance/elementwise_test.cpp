@@ -95,6 +95,16 @@ TEST_P(Elementwise, Softmax) {
   }
 }
 
+using WideElementwise = Conformance;
+
+TEST_F(WideElementwise, ScalesNearPowersOfTwoAreTakenAsSuchUnlessTheOperatorSaysNot) {
+  for (const char* call : {"ADD(a, b)", "SUB(a, b)", "ADD(a, b) {pot_scale_int16: 0}"}) {
+    check(concat(
+        "input a: i16[99] q(1.0005, 0) input b: i16[99] q(0.25, 0)\ny: i16 q(0.9995, 0) = ", call,
+        "\noutput y"));
+  }
+}
+
 using SpecialFloats = Conformance;
 
 TEST_F(SpecialFloats, AreTreatedAsByTheReference) {

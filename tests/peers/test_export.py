@@ -1,6 +1,7 @@
 """What `onecc export tflite` writes gives the expected answer in LiteRT."""
 
 import csv
+import itertools
 
 import litert
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 from builder import CIRCLE_OPERATORS, Graph, Model, Quantization, Tensor, constant, schema
 from comparison import EXACT, assert_agree
 from programs import SHARED
-from quantized_calls import SHAPE, calls, grid, layers
+from quantized_calls import SHAPE, Call, calls, grid, layers
 from registry import cases_of
 
 
@@ -94,6 +95,17 @@ def test_every_quantized_operator_gets_a_form_that_litert_runs(product, dtype, k
     assert_litert_runs_as_we_do(product, graph, inputs, 1)
 
 
+def test_int16_sums_on_scales_near_powers_of_two_broadcast_in_litert(product):
+    near = Quantization(1 / 32767, 0)
+    x, one = Tensor("int16", [5], near), constant(np.int16([7]), near)
+    sums = [
+        Call(name, [x, one], options(potScaleInt16=True))
+        for name, options in [("ADD", schema.AddOptionsT), ("SUB", schema.SubOptionsT)]
+    ]
+    inputs = [np.int16([-32768, -9, 0, 1000, 32767])]
+    assert_litert_runs_as_we_do(product, graph_of([x], sums, near), inputs, 1)
+
+
 def test_hybrid_layers_get_forms_that_litert_runs(product):
     random = np.random.default_rng(1)
     x = Tensor("float32", SHAPE)
@@ -144,3 +156,57 @@ def test_a_published_model_gives_the_same_bits(product, row):
         pytest.skip(f"LiteRT does not run it: {error}")
     outputs = litert.LiteRT(copy, litert.DEFAULT).run(inputs)
     assert_agree(outputs, expected, EXACT, [False] * len(expected))
+
+
+def run_quantized_resnet(user, scheme):
+    """Our outputs, and those of each kind of LiteRT's kernels on the export."""
+    if not SHARED.exists():
+        pytest.skip("needs ../shared")
+    data = SHARED / "datasets/cifar10"
+    words = ["-i", SHARED / "models/tflite_resnet8_float/model.tflite", "-o", "q.circle"]
+    if scheme.startswith("int"):
+        words += ["-d", data / "calibration.h5", "--granularity", "channel"]
+        words += ["--input_type", "float32", "--output_type", "float32"]
+    user.onecc("quantize", *words, "--quantized_dtype", scheme)
+    user.onecc("export", "tflite", "-i", "q.circle", "-o", "q.tflite")
+    images = np.float32(np.load(data / "test_images.npy")[:40, None])
+    np.save(user.folder / "images.npy", images)
+    user.onecc("infer", "q.circle", "--each", "--input", "images.npy", "--output_dir", "ours")
+    model = (user.folder / "q.tflite").read_bytes()
+    resolvers = (litert.REFERENCE, litert.OPTIMIZED, litert.DEFAULT)
+    theirs = [litert.LiteRT(model, resolver).run_each([images])[0] for resolver in resolvers]
+    return np.load(user.folder / "ours/output_0.npy"), theirs
+
+
+def test_int8_matches_litert_within_the_spread_of_its_kernels(product):
+    ours, theirs = run_quantized_resnet(product.user, "int8")
+    spread = max(np.abs(a - b).mean() for a, b in itertools.combinations(theirs, 2))
+    assert min(np.abs(ours - outputs).mean() for outputs in theirs) <= spread
+
+
+def test_int16x8_is_on_average_within_a_step_of_litert(product):
+    ours, theirs = run_quantized_resnet(product.user, "int16x8")
+    assert np.abs(ours - theirs[0]).mean() <= 2**-15
+
+
+def test_dynamic_range_matches_litert_where_no_rounding_flips(product):
+    """The last bit of a float sum can move a hybrid layer's input by a whole step. That happens on
+    four in ten images between LiteRT's own kernels too."""
+    ours, theirs = run_quantized_resnet(product.user, "dynamic_int8")
+    assert np.quantile(np.abs(ours - theirs[0]).max(axis=2), 0.25) < 1e-6
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="needs ../shared")
+@pytest.mark.parametrize(("scheme", "instead"), [("uint8", "int8"), ("int16", "int16x8"), ("weights_int16", "float16")])
+def test_a_scheme_that_tflite_lacks_is_refused_with_one_that_it_has(product, scheme, instead):
+    words = ["-i", SHARED / "models/tflite_resnet8_float/model.tflite", "-o", "q.circle"]
+    product.user.onecc("quantize", *words, "--quantized_dtype", scheme, "--granularity", "channel")
+    refusal = product.user.onecc("export", "tflite", "-i", "q.circle", "-o", "x", status=1).stderr
+    assert f"--quantized_dtype {instead}\n" in refusal
+
+
+@pytest.mark.parametrize("scheme", ["weights_int8", "weights_int4", "float16"])
+def test_stored_weights_give_the_floats_of_litert(product, scheme):
+    ours, theirs = run_quantized_resnet(product.user, scheme)
+    for outputs in theirs:
+        np.testing.assert_allclose(ours, outputs, 1e-5, 1e-5)
