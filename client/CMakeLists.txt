@@ -1,6 +1,6 @@
 oned_library(oned_client
-             SOURCES connection.cpp console.cpp daemon_commands.cpp daemon_locator.cpp inputs.cpp
-                     interrupt.cpp outputs.cpp scoring_script.cpp steps.cpp
+             SOURCES connection.cpp console.cpp daemon_commands.cpp daemon_locator.cpp
+                     environment.cpp inputs.cpp interrupt.cpp outputs.cpp scoring_script.cpp steps.cpp
              USES oned_commands oned_digest oned_outline oned_services)
 
 add_executable(onecc main.cpp)

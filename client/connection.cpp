@@ -141,6 +141,15 @@ v1::DaemonStatus Connection::status() {
   return status;
 }
 
+v1::DaemonStatus Connection::status_with_backends() {
+  BriefContext context;
+  v1::GetStatusRequest request;
+  request.set_try_backends(true);
+  v1::DaemonStatus status;
+  check(stubs_->daemon->GetStatus(&context, request, &status), address_);
+  return status;
+}
+
 v1::DaemonStatus Connection::start_shutdown() {
   BriefContext context;
   v1::DaemonStatus status;

@@ -27,6 +27,8 @@ class Connection {
   /// Nothing if nobody listens at the address.
   std::optional<v1::DaemonStatus> probe();
   v1::DaemonStatus status();
+  /// The same, once the daemon has tried its backends.
+  v1::DaemonStatus status_with_backends();
   v1::DaemonStatus start_shutdown();
 
   /// Sends those of the blobs that the daemon lacks.

@@ -27,12 +27,19 @@ std::string to_json(const v1::DaemonStatus& status) {
 }  // namespace
 
 void show_status(const DaemonLocator& locator, bool as_json, Reporter& reporter) {
-  const auto [connection, status] = locator.find_or_start();
+  Connection connection = locator.find_or_start().connection;
+  const v1::DaemonStatus status = connection.status_with_backends();
   reporter.detail("connected to " + connection.address().text());
   if (as_json) return reporter.print(to_json(status));
+  std::string devices;
+  for (const v1::BackendStatus& backend : status.devices()) {
+    devices += concat("\n          ", backend.name(),
+                      backend.problem().empty() ? " runs on " : " cannot run: ", backend.device(),
+                      backend.problem());
+  }
   reporter.print(concat("oned ", status.version(), status.draining() ? ", shutting down" : "",
                         "\naddress:  ", connection.address().text(), "\npid:      ", status.pid(),
-                        "\nbackends: ", join(status.backends()),
+                        "\nbackends: ", join(status.backends()), devices,
                         "\njobs:     ", status.running_jobs(), " running of at most ",
                         status.max_jobs(), ", ", status.queued_jobs(), " queued\n"));
 }

@@ -26,6 +26,8 @@ class InputCollector {
     v1::Step& step = *submission_.request.mutable_step();
     step.set_command(std::string(invocation.command->name));
     step.mutable_options()->insert(settings_.all().begin(), settings_.all().end());
+    step.mutable_environment()->insert(invocation.environment.begin(),
+                                       invocation.environment.end());
   }
 
   void add(const Option& option, const std::string& written) {

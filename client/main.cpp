@@ -2,6 +2,7 @@
 
 #include "client/console.h"
 #include "client/daemon_commands.h"
+#include "client/environment.h"
 #include "client/interrupt.h"
 #include "client/scoring_script.h"
 #include "client/steps.h"
@@ -27,7 +28,8 @@ void run(const Command& command, const Arguments& arguments) {
     return show_status(locator, arguments.has("json"), console);
   }
 
-  const Agenda agenda = make_agenda(command, arguments);
+  Agenda agenda = make_agenda(command, arguments);
+  for (Invocation& step : agenda.steps) add_environment(step);
   for (const std::string& warning : agenda.warnings) console.warn(warning);
   for (const Invocation& step : agenda.steps) {
     const bool is_verbose = verbose || step.arguments.has("verbose");

@@ -22,7 +22,10 @@ std::string shell_word(const std::string& word) {
 
 /// The command that would repeat the step, also if it came from a cfg file.
 std::string command_line(const Invocation& invocation) {
-  std::string line(invocation.command->typed);
+  std::string line;
+  for (const auto& [key, value] : invocation.environment)
+    line += concat(key, '=', shell_word(value), ' ');
+  line += invocation.command->typed;
   for (const Option& option : invocation.command->options) {
     for (const std::string& value : invocation.arguments.all(option.name)) {
       if (!option.positional) line += " " + option.spelling();

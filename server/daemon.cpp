@@ -30,12 +30,16 @@ void run_daemon(const DaemonSettings& settings) {
   const StateDirectory state(settings.state_dir);
   BlobStore store(state.store(), {.bytes = settings.store_bytes});
   WorkerPool workers(this_program(), state.scratch());
-  JobRunner jobs(store, workers, settings.max_jobs);
+  JobRunner jobs(store, workers,
+                 {settings.max_jobs, state.path(), state.cache(), settings.measure_wait});
+  BackendSurvey survey(settings.backends, settings.can_try_backends ? &workers : nullptr);
   Activity activity([&] { loop.wake(); });
-  RpcServer server({activity, store, jobs, state.scratch(), settings.backends});
+  RpcServer server({activity, store, jobs, state.scratch(), survey});
 
   log(Severity::kInfo, "oned ", version(), " has pid ", getpid(), " and its state in ",
       settings.state_dir.string());
+  // One that a client has started is in a hurry, and nobody reads its log.
+  if (!settings.idle_limit) survey.try_backends();
   for (const Address& address : settings.addresses) {
     log(Severity::kInfo, "listening on ", loop.listen(address).text());
   }

@@ -16,10 +16,14 @@ struct DaemonSettings {
   std::filesystem::path state_dir;
   std::vector<Address> addresses;
   std::vector<std::string> backends;
+  /// Whether workers can say which of those run here.
+  bool can_try_backends = false;
   int max_jobs = 1;
   uint64_t store_bytes = 0;
   /// How long accepted work may go on once the daemon is told to stop.
   Seconds grace{};
+  /// How long a measurement waits for the other jobs to end.
+  Seconds measure_wait{};
   /// Without it, the daemon stays however long it is idle.
   std::optional<Seconds> idle_limit;
 };

@@ -82,6 +82,7 @@ v1::Assignment stage_inputs(const v1::Step& step, Caller caller, BlobStore& stor
   v1::Assignment assignment;
   assignment.set_command(step.command());
   *assignment.mutable_options() = step.options();
+  *assignment.mutable_environment() = step.environment();
   for (const v1::Input& input : step.inputs()) {
     const auto place = [&](const std::string& digest, const fs::path& target) {
       create_directories(target.parent_path());

@@ -21,8 +21,18 @@ class JobQueue {
     /// Whether the job may run, after waiting at most `patience` for that.
     bool wait(std::chrono::milliseconds patience);
 
+    /// For a job that runs: whether it is now the only one, until its ticket goes. From the first
+    /// call on, no other starts, and this one must stay idle until it is alone or has given up.
+    bool wait_to_be_alone(std::chrono::milliseconds patience);
+    /// False, and it still waits, while another job is alone.
+    bool give_up_being_alone();
+
    private:
+    friend class JobQueue;
+    enum class State { kQueued, kRunning, kWaitingToBeAlone, kAlone };
+
     JobQueue& queue_;
+    State state_ = State::kQueued;
   };
 
   struct Load {
@@ -34,13 +44,18 @@ class JobQueue {
 
   int slots() const { return slots_; }
   Load load() const;
+  /// Whether a job is alone.
+  bool is_reserved() const;
 
  private:
+  // These need the lock.
+  int count(Ticket::State state) const;
+  void advance();
+
   const int slots_;
   mutable std::mutex mutex_;
-  std::condition_variable freed_;
-  /// The first `slots_` of them run.
-  std::list<const Ticket*> tickets_;
+  std::condition_variable advanced_;
+  std::list<Ticket*> tickets_;
 };
 
 }  // namespace oned

@@ -10,6 +10,7 @@
 #include "core/base/thread_pool.h"
 #include "core/options/commands.h"
 #include "proto/oned/v1/protocol.h"
+#include "proto/oned/v1/worker.pb.h"
 #include "server/job_inputs.h"
 #include "server/log.h"
 
@@ -64,7 +65,7 @@ class JobRunner::Job {
       const v1::Assignment assignment = prepare(worker->folder());
       log(Severity::kInfo, "job ", id_, " of user ", caller_.uid, " runs ", step_.command(),
           " in worker ", worker->pid());
-      v1::Outcome outcome = supervise(*worker, assignment);
+      v1::Outcome outcome = supervise(*worker, assignment, *ticket);
       worker->end();
       ticket.reset();  // A slow download must not hold up other jobs.
       send_outputs(assignment.outputs(), outcome.exit_status());
@@ -77,34 +78,79 @@ class JobRunner::Job {
 
   void wait_for_turn(JobQueue::Ticket& ticket) {
     if (ticket.wait({})) return;
-    v1::JobEvent event;
-    event.mutable_log()->set_severity(v1::LogLine::SEVERITY_INFO);
-    event.mutable_log()->set_text("waiting for the daemon's other jobs");
-    send(event);
+    inform("waiting for the daemon's other jobs");
     for (bool has_slot = false; !has_slot;) {
       has_slot = ticket.wait(kCancelCheckInterval);
       if (listener_.has_gone()) throw Cancelled();
     }
   }
 
+  bool wait_to_run_alone(JobQueue::Ticket& ticket) {
+    if (ticket.wait_to_be_alone({})) return true;
+    inform("waiting to measure until the daemon's other jobs have ended");
+    const auto deadline = std::chrono::steady_clock::now() + runner_.settings_.measure_wait;
+    while (!ticket.wait_to_be_alone(kCancelCheckInterval)) {
+      if (listener_.has_gone()) throw Cancelled();
+      if (std::chrono::steady_clock::now() >= deadline && ticket.give_up_being_alone())
+        return false;
+    }
+    return true;
+  }
+
+  v1::Reply answer(const v1::WorkerMessage& request, JobQueue::Ticket& ticket) {
+    v1::Reply reply;
+    try {
+      if (request.run_alone()) {
+        reply.set_granted(wait_to_run_alone(ticket));
+      } else if (request.read_times()) {
+        times_seen_ = runner_.times_.read();
+        *reply.mutable_files() = to_message(times_seen_);
+      } else {
+        TimeFiles files = from_message(request.replace_times().files());
+        const OldTimes old =
+            request.replace_times().keep_old_aside() ? OldTimes::kKeepAside : OldTimes::kDrop;
+        const std::optional<std::string> aside = runner_.times_.replace(times_seen_, files, old);
+        reply.set_granted(aside.has_value());
+        reply.set_aside(aside.value_or(""));
+        if (aside) times_seen_ = std::move(files);
+      }
+    } catch (const std::exception& error) {
+      reply.set_error(error.what());
+    }
+    return reply;
+  }
+
+  void inform(const std::string& line) {
+    v1::JobEvent event;
+    event.mutable_log()->set_severity(v1::LogLine::SEVERITY_INFO);
+    event.mutable_log()->set_text(line);
+    send(event);
+  }
+
   v1::Assignment prepare(const fs::path& folder) {
     v1::Assignment assignment = stage_inputs(step_, caller_, runner_.store_, folder / "inputs");
     create_directory(folder / "outputs");
     assignment.set_outputs(folder / "outputs");
+    assignment.set_cache_folder(runner_.settings_.cache_folder);
     assignment.set_threads(std::max(1, available_cores() / runner_.queue_.load().running));
     return assignment;
   }
 
-  /// Hands on the worker's events, up to its outcome.
-  v1::Outcome supervise(Worker& worker, const v1::Assignment& assignment) {
+  /// Hands on the worker's events, and answers its requests, up to its outcome.
+  v1::Outcome supervise(Worker& worker, const v1::Assignment& assignment,
+                        JobQueue::Ticket& ticket) {
     MessageSocket& socket = worker.socket();
     socket.send(assignment);  // If it has died, receiving fails too.
-    for (v1::JobEvent event;;) {
+    for (v1::WorkerMessage message;;) {
       if (listener_.has_gone()) throw Cancelled();
       if (!socket.is_readable(kCancelCheckInterval)) continue;
-      if (!socket.receive(event)) break;
-      if (event.has_outcome()) return event.outcome();
-      send(event);
+      if (!socket.receive(message)) break;
+      if (message.event().has_outcome()) return message.event().outcome();
+      if (message.has_event()) {
+        send(*message.mutable_event());
+      } else {
+        socket.send(answer(message, ticket));
+      }
     }
     const Error obituary = worker.obituary();
     log(Severity::kWarning, "job ", id_, ": ", obituary.what());
@@ -155,6 +201,8 @@ class JobRunner::Job {
   JobListener& listener_;
   const std::string id_ = new_job_id();
   uint64_t sequence_ = 0;
+  /// What the worker takes the daemon's times to be.
+  TimeFiles times_seen_;
 };
 
 void JobRunner::run(Caller caller, const v1::Step& step, JobListener& listener) {

@@ -2,6 +2,7 @@
 
 #include "server/blob_store.h"
 #include "server/job_queue.h"
+#include "server/time_store.h"
 #include "server/workers.h"
 
 namespace oned {
@@ -22,8 +23,22 @@ class JobListener {
 /// Runs jobs, each in a worker of its own. Thread-safe.
 class JobRunner {
  public:
-  JobRunner(BlobStore& store, WorkerPool& workers, int max_jobs)
-      : store_(store), workers_(workers), queue_(max_jobs) {}
+  struct Settings {
+    int max_jobs = 1;
+    /// Where exec_time.json lies.
+    std::filesystem::path times_folder;
+    /// For the backends, or empty.
+    std::filesystem::path cache_folder;
+    /// How long a measurement waits for the other jobs to end.
+    std::chrono::duration<double> measure_wait{};
+  };
+
+  JobRunner(BlobStore& store, WorkerPool& workers, const Settings& settings)
+      : store_(store),
+        workers_(workers),
+        settings_(settings),
+        queue_(settings.max_jobs),
+        times_(settings.times_folder) {}
 
   /// Returns when the job has ended, or was cancelled because `listener` has gone. Throws Error
   /// if it refuses the job; once it is accepted, failures go to the listener.
@@ -36,7 +51,9 @@ class JobRunner {
 
   BlobStore& store_;
   WorkerPool& workers_;
+  const Settings settings_;
   JobQueue queue_;
+  TimeStore times_;
 };
 
 }  // namespace oned

@@ -5,6 +5,7 @@
 #include "backends/builtin.h"
 #include "core/base/text.h"
 #include "core/pipeline/step.h"
+#include "core/runtime/backend.h"
 #include "server/program.h"
 
 int main(int argc, char** argv) {
@@ -19,6 +20,9 @@ int main(int argc, char** argv) {
     reporter.detail(concat("the step took ", taken, " ms, and at most ", usage.ru_maxrss >> 10,
                            " MiB of memory"));
   }};
+  engine.device_of = [&](const std::string& name) {
+    return backends.find(name)->backend->identity();
+  };
   for (const Backends::Entry& entry : backends.all()) engine.backends.push_back(entry.name);
   return run_program({argv + 1, argv + argc}, engine);
 }

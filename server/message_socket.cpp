@@ -34,6 +34,12 @@ bool MessageSocket::is_readable(std::chrono::milliseconds patience) const {
   return poll(&request, 1, static_cast<int>(patience.count())) > 0;
 }
 
+void MessageSocket::wait_for_hangup() const {
+  pollfd request = {.fd = socket_.get(), .events = POLLRDHUP};
+  while (poll(&request, 1, -1) < 0 && errno == EINTR) {
+  }
+}
+
 bool MessageSocket::receive_bytes(void* target, size_t size) {
   for (size_t done = 0; done < size;) {
     const ssize_t count = recv(socket_.get(), static_cast<char*>(target) + done, size - done, 0);

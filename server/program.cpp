@@ -21,10 +21,12 @@ DaemonSettings read_settings(const Arguments& arguments, const Engine& engine) {
       .state_dir =
           options.has("state_dir") ? user_path(options.text("state_dir")) : default_state_dir(),
       .backends = engine.backends,
+      .can_try_backends = engine.device_of != nullptr,
       .max_jobs = options.has("max_jobs") ? static_cast<int>(options.integer("max_jobs"))
                                           : available_cores(),
       .store_bytes = static_cast<uint64_t>(options.integer("store_megabytes")) << 20,
-      .grace = Seconds(options.real("grace_seconds"))};
+      .grace = Seconds(options.real("grace_seconds")),
+      .measure_wait = Seconds(options.real("measure_wait_seconds"))};
   if (options.has("idle_seconds")) settings.idle_limit = Seconds(options.real("idle_seconds"));
   for (const std::string& text : arguments.all("listen")) {
     settings.addresses.push_back(Address::parse(text));
@@ -34,7 +36,7 @@ DaemonSettings read_settings(const Arguments& arguments, const Engine& engine) {
 }
 
 void run(const std::vector<std::string>& words, const Engine& engine) {
-  if (words == std::vector<std::string>{kWorkerFlag}) run_worker(engine.run_step);
+  if (words == std::vector<std::string>{kWorkerFlag}) run_worker(engine);
   const Command* command = &daemon_command();
   const Arguments arguments = parse_flags(command, words);
   if (arguments.has("help")) {

@@ -7,14 +7,6 @@
 
 namespace oned {
 
-/// The compiler and runtime that a daemon offers.
-struct Engine {
-  /// Fastest first.
-  std::vector<std::string> backends;
-  /// Called in worker processes only.
-  StepFunction run_step;
-};
-
 /// Runs as the daemon or as one of its workers, as the command line says. Returns the exit status.
 int run_program(const std::vector<std::string>& words, const Engine& engine);
 

@@ -150,9 +150,11 @@ class DaemonService : public v1::Daemon::Service {
   DaemonService(const RpcServer::Parts& parts, RpcServer& server)
       : parts_(parts), server_(server) {}
 
-  Status GetStatus(ServerContext* /*context*/, const v1::GetStatusRequest* /*request*/,
+  Status GetStatus(ServerContext* /*context*/, const v1::GetStatusRequest* request,
                    v1::DaemonStatus* status) override {
     parts_.activity.touch();
+    if (request->try_backends() && !parts_.jobs.queue().is_reserved())
+      parts_.backends.try_backends();
     describe(*status);
     return Status::OK;
   }
@@ -170,7 +172,7 @@ class DaemonService : public v1::Daemon::Service {
     status.set_protocol(v1::PROTOCOL_CURRENT);
     status.set_version(std::string(version()));
     status.set_pid(getpid());
-    for (const std::string& name : parts_.backends) status.add_backends(name);
+    parts_.backends.describe(status);
     status.set_draining(parts_.activity.draining_time().has_value());
     const JobQueue::Load load = parts_.jobs.queue().load();
     status.set_running_jobs(load.running);

@@ -2,11 +2,10 @@
 
 #include <filesystem>
 #include <memory>
-#include <string>
-#include <vector>
 
 #include "core/base/file.h"
 #include "server/activity.h"
+#include "server/backend_survey.h"
 #include "server/blob_store.h"
 #include "server/caller.h"
 #include "server/job_runner.h"
@@ -22,7 +21,7 @@ class RpcServer {
     BlobStore& store;
     JobRunner& jobs;
     std::filesystem::path scratch;
-    std::vector<std::string> backends;
+    BackendSurvey& backends;
   };
 
   explicit RpcServer(Parts parts);

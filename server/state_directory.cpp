@@ -27,6 +27,11 @@ StateDirectory::StateDirectory(std::filesystem::path path) : path_(std::move(pat
   std::filesystem::remove_all(scratch());
   create_private_folder(scratch());
   create_private_folder(store());
+  create_private_folder(cache());
+  // What a daemon that was killed had begun to write.
+  for (const std::filesystem::path& file : std::filesystem::directory_iterator(path_)) {
+    if (file.filename().string().starts_with(".oned-") && file.extension() == ".tmp") remove(file);
+  }
 }
 
 void StateDirectory::lock() {

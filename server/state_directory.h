@@ -13,6 +13,9 @@ class StateDirectory {
   explicit StateDirectory(std::filesystem::path path);
 
   std::filesystem::path store() const { return path_ / "store"; }
+  const std::filesystem::path& path() const { return path_; }
+  /// For what backends are slow to make again.
+  std::filesystem::path cache() const { return path_ / "cache"; }
   /// For uploads and jobs in progress. It starts empty.
   std::filesystem::path scratch() const { return path_ / "scratch"; }
 

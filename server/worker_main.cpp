@@ -10,7 +10,9 @@
 #include "proto/oned/v1/daemon.pb.h"
 #include "proto/oned/v1/protocol.h"
 #include "proto/oned/v1/worker.pb.h"
+#include "server/backend_survey.h"
 #include "server/message_socket.h"
+#include "server/time_store.h"
 
 namespace oned {
 namespace {
@@ -36,30 +38,33 @@ class SocketReporter : public Reporter {
   explicit SocketReporter(MessageSocket& daemon) : daemon_(daemon) {}
 
   void log(Severity severity, std::string_view line) override {
-    v1::JobEvent event;
+    v1::WorkerMessage message;
+    v1::JobEvent& event = *message.mutable_event();
     event.mutable_log()->set_severity(severity == Severity::kWarning ? v1::LogLine::SEVERITY_WARNING
                                       : severity == Severity::kInfo  ? v1::LogLine::SEVERITY_INFO
                                                                     : v1::LogLine::SEVERITY_DETAIL);
     event.mutable_log()->set_text(std::string(line));
-    daemon_.send(event);
+    daemon_.send(message);
   }
 
   void progress(std::string_view activity, int64_t done, int64_t total) override {
     const auto now = std::chrono::steady_clock::now();
     if (done < total && now < last_progress_ + kProgressInterval) return;
     last_progress_ = now;
-    v1::JobEvent event;
+    v1::WorkerMessage message;
+    v1::JobEvent& event = *message.mutable_event();
     event.mutable_progress()->set_activity(std::string(activity));
     event.mutable_progress()->set_done(done);
     event.mutable_progress()->set_total(total);
-    daemon_.send(event);
+    daemon_.send(message);
   }
 
   void print(std::string_view text) override {
     for (size_t at = 0; at < text.size(); at += v1::kChunkBytes) {
-      v1::JobEvent event;
+      v1::WorkerMessage message;
+      v1::JobEvent& event = *message.mutable_event();
       event.set_printed(std::string(text.substr(at, v1::kChunkBytes)));
-      daemon_.send(event);
+      daemon_.send(message);
     }
   }
 
@@ -68,10 +73,48 @@ class SocketReporter : public Reporter {
   std::chrono::steady_clock::time_point last_progress_;
 };
 
-Step to_step(const v1::Assignment& assignment) {
+class SocketHost : public StepHost {
+ public:
+  explicit SocketHost(MessageSocket& daemon) : daemon_(daemon) {}
+
+  bool wait_to_run_alone() override {
+    v1::WorkerMessage request;
+    request.set_run_alone(true);
+    return ask(request).granted();
+  }
+
+  TimeFiles read_times() override {
+    v1::WorkerMessage request;
+    request.set_read_times(true);
+    return from_message(ask(request).files());
+  }
+
+  std::optional<std::string> replace_times(const TimeFiles& files, OldTimes old) override {
+    v1::WorkerMessage request;
+    *request.mutable_replace_times()->mutable_files() = to_message(files);
+    request.mutable_replace_times()->set_keep_old_aside(old == OldTimes::kKeepAside);
+    const v1::Reply reply = ask(request);
+    return reply.granted() ? std::optional(reply.aside()) : std::nullopt;
+  }
+
+ private:
+  v1::Reply ask(const v1::WorkerMessage& request) {
+    v1::Reply reply;
+    if (!daemon_.send(request) || !daemon_.receive(reply)) reply.set_error("the daemon has gone");
+    if (!reply.error().empty()) fail_as(ErrorKind::kUnavailable, reply.error());
+    return reply;
+  }
+
+  MessageSocket& daemon_;
+};
+
+Step to_step(const v1::Assignment& assignment, StepHost& host) {
   Step step = {.command = assignment.command(),
                .outputs = assignment.outputs(),
-               .threads = assignment.threads()};
+               .threads = assignment.threads(),
+               .environment = {assignment.environment().begin(), assignment.environment().end()},
+               .cache_folder = assignment.cache_folder(),
+               .host = &host};
   for (const auto& [name, value] : assignment.options()) step.options.set(name, value);
   for (const v1::Assignment::Input& input : assignment.inputs()) {
     step.inputs[input.option()].push_back({input.name(), input.path(), input.label()});
@@ -97,28 +140,41 @@ v1::Outcome run(const StepFunction& work, const Step& step, Reporter& reporter) 
   return outcome;
 }
 
-/// The daemon sends nothing after the assignment, so this returns only when its end closes.
-void wait_for_hangup(const MessageSocket& daemon) {
-  while (!daemon.is_readable(std::chrono::hours(1))) {
+void try_backends(const Engine& engine, const v1::Assignment& assignment, MessageSocket& daemon) {
+  for (const std::string& name : assignment.backends_to_try()) {
+    v1::WorkerMessage message;
+    message.mutable_backend()->set_name(name);
+    try {
+      message.mutable_backend()->set_device(as_ascii(engine.device_of(name)));
+    } catch (const std::exception& error) {
+      message.mutable_backend()->set_problem(as_ascii(error.what()));
+    }
+    daemon.send(message);
   }
 }
 
 }  // namespace
 
-void run_worker(const StepFunction& work) {
+void run_worker(const Engine& engine) {
   prctl(PR_SET_NAME, "oned-worker");
   MessageSocket daemon{Descriptor(kWorkerSocket)};
   v1::Assignment assignment;
   if (!daemon.receive(assignment)) _exit(EXIT_FAILURE);
 
   std::thread watchdog([&] {
-    wait_for_hangup(daemon);
+    daemon.wait_for_hangup();
     kill(-getpid(), SIGKILL);
   });
+  if (!assignment.backends_to_try().empty()) {
+    try_backends(engine, assignment, daemon);
+    _exit(EXIT_SUCCESS);
+  }
   SocketReporter reporter(daemon);
-  v1::JobEvent event;
-  *event.mutable_outcome() = run(work, to_step(assignment), reporter);
-  daemon.send(event);
+  SocketHost host(daemon);
+  v1::WorkerMessage message;
+  *message.mutable_event()->mutable_outcome() =
+      run(engine.run_step, to_step(assignment, host), reporter);
+  daemon.send(message);
   _exit(EXIT_SUCCESS);
 }
 

@@ -97,13 +97,13 @@ std::unique_ptr<Worker> WorkerPool::take() {
   std::unique_ptr<Worker> worker = std::move(spare_);
   lock.unlock();
   const bool is_alive = worker && !worker->socket().is_readable({});
-  return is_alive ? std::move(worker) : std::make_unique<Worker>(program_, scratch_);
+  return is_alive ? std::move(worker) : spawn();
 }
 
 void WorkerPool::replenish() {
   const std::lock_guard lock(mutex_);
   try {
-    if (!spare_) spare_ = std::make_unique<Worker>(program_, scratch_);
+    if (!spare_) spare_ = spawn();
   } catch (const Error& error) {
     log(Severity::kWarning, error.what());  // The next job tries again, and tells its user.
   }

@@ -43,6 +43,8 @@ class WorkerPool {
   WorkerPool(std::filesystem::path program, std::filesystem::path scratch);
 
   std::unique_ptr<Worker> take();
+  /// One that leaves the spare for the next job.
+  std::unique_ptr<Worker> spawn() const { return std::make_unique<Worker>(program_, scratch_); }
   /// Call when a job ends: at its start, the new process would disturb its measurements.
   void replenish();
 

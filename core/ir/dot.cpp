@@ -23,7 +23,7 @@ std::string type_of(const Value& value) { return concat(short_name(value.dtype()
 
 class DotPrinter {
  public:
-  explicit DotPrinter(std::ostream& out) : out_(out) {}
+  DotPrinter(std::ostream& out, const DotMarker& marker) : out_(out), marker_(marker) {}
 
   void print(const Graph& graph) {
     for (const Value* input : graph.inputs())
@@ -33,7 +33,11 @@ class DotPrinter {
       for (const Value* input : node.inputs()) {
         if (input && !sources_.contains(input)) lines.push_back(type_of(*input));
       }
-      const int vertex = add_vertex("box", lines);
+      const DotMark mark = marker_ ? marker_(node) : DotMark();
+      if (!mark.line.empty()) lines.push_back(mark.line);
+      const int vertex = add_vertex(
+          mark.colour.empty() ? "box" : concat("box, style=filled, fillcolor=", mark.colour),
+          lines);
       for (const Value* input : node.inputs()) add_edge(input, vertex);
       for (const Value* output : node.outputs()) sources_[output] = vertex;
     }
@@ -54,15 +58,16 @@ class DotPrinter {
   }
 
   std::ostream& out_;
+  const DotMarker& marker_;
   int vertices_ = 0;
   std::unordered_map<const Value*, int> sources_;
 };
 
 }  // namespace
 
-std::string to_dot(const Model& model) {
+std::string to_dot(const Model& model, const DotMarker& marker) {
   std::ostringstream out;
-  DotPrinter printer(out);
+  DotPrinter printer(out, marker);
   out << "digraph model {\n";
   for (size_t i = 0; i < model.graphs.size(); ++i) {
     out << "  subgraph cluster_" << i << " {\n    " << label({concat(i, ' ', model.graphs[i].name)})

@@ -1,6 +1,7 @@
 find_package(nlohmann_json CONFIG REQUIRED GLOBAL)
 oned_library(oned_options
-             SOURCES connections.cpp options.cpp pass_names.cpp plain_ini.cpp sample_list.cpp
+             SOURCES connections.cpp options.cpp pass_names.cpp plain_ini.cpp runtime_settings.cpp
+                     sample_list.cpp
                      spelling.cpp
              USES oned_base
              PRIVATE nlohmann_json::nlohmann_json)

@@ -164,6 +164,8 @@ const Command& daemon_command() {
                                        "above this, the files unused for longest are dropped")),
            with_default("30", number(kReal, "grace_seconds", 0, 86400,
                                      "how long jobs may go on after it is told to stop")),
+           with_default("60", number(kReal, "measure_wait_seconds", 0, 86400,
+                                     "how long a measurement waits for the other jobs to end")),
            number(kReal, "idle_seconds", 0.1, 1e6, "exit after this long without a call"),
            unbuilt(kText, "http"), unbuilt(kText, "nats")},
       .controls = basic_controls()};

@@ -11,6 +11,7 @@
 #include "core/options/cfg_syntax.h"
 #include "core/options/optimization_groups.h"
 #include "core/options/pass_names.h"
+#include "core/options/runtime_settings.h"
 #include "core/options/side_outputs.h"
 #include "core/options/spelling.h"
 #include "core/options/validation.h"
@@ -51,17 +52,6 @@ constexpr Stage kStages[] = {
     {"one-inspect", "inspect"},
     {"one-check", "check"},
 };
-
-std::optional<bool> parse_boolean(std::string_view text) {
-  const std::string word = lower_case(text);
-  for (const std::string_view on : {"1", "y", "yes", "true", "on"}) {
-    if (word == on) return true;
-  }
-  for (const std::string_view off : {"0", "n", "no", "false", "off"}) {
-    if (word == off) return false;
-  }
-  return std::nullopt;
-}
 
 std::vector<const Option*> missing_options(const Command& command, const Arguments& arguments) {
   std::vector<const Option*> missing;
@@ -143,6 +133,7 @@ class CfgReader {
                   concat("[", section->name, "] needs ", option->name));
     }
     steps_.push_back(make_invocation(command, std::move(given)));
+    steps_.back().environment = environment_;
   }
 
   void add_enabled_steps() {
@@ -150,9 +141,7 @@ class CfgReader {
     const Section* old = file_.find("one-build");
     if (current == nullptr && old == nullptr) return report_missing_section("onecc", 0);
     if (current == nullptr) faults_.warn(old->line, "[one-build] is the old name of [onecc]");
-    if (const Section* environment = file_.find("Environment")) {
-      faults_.warn(environment->line, "[Environment] has no effect: no step runs another program");
-    }
+    if (const Section* environment = file_.find("Environment")) read_environment(*environment);
 
     std::map<std::string, int, std::less<>> enabling_lines;
     for (const Section* section : {current, old}) {
@@ -204,6 +193,22 @@ class CfgReader {
     }
     given.fill_from(from_file);
     return faulty_keys;
+  }
+
+  void read_environment(const Section& section) {
+    for (const Entry& entry : section.entries) {
+      try {
+        if (is_runtime_setting(entry.key)) {
+          environment_[entry.key] = one_line_value(section, entry);
+        } else if (!entry.inherited) {
+          faults_.warn(entry.line,
+                       concat(entry.key,
+                              " in [Environment] has no effect: it is no setting of the runtime"));
+        }
+      } catch (const Error& error) {
+        faults_.add(error.kind(), entry.line, error.what());
+      }
+    }
   }
 
   void include_groups(const std::string& words) {
@@ -302,6 +307,7 @@ class CfgReader {
   Faults faults_;
   CfgFile file_;
   std::vector<std::string> groups_;
+  std::map<std::string, std::string> environment_;
   std::vector<Invocation> steps_;
 };
 

@@ -13,6 +13,8 @@ namespace oned {
 struct Invocation {
   const Command* command = nullptr;
   Arguments arguments;
+  /// The runtime's settings, such as EXECUTOR, by key.
+  std::map<std::string, std::string> environment;
 
   /// The absolute form of an input's path, which starts at --work_path if the command has that.
   std::filesystem::path input_path(const std::string& written) const;

@@ -5,8 +5,7 @@
 #include "core/formats/npy.h"
 #include "core/ops/copying.h"
 #include "core/pipeline/input_binding.h"
-#include "core/pipeline/run_options.h"
-#include "core/runtime/session.h"
+#include "core/pipeline/run_pictures.h"
 
 namespace oned {
 namespace {
@@ -45,8 +44,16 @@ Tensor fed_back(const TensorView& output, const Value& input) {
   return {type, std::move(elements).freeze()};
 }
 
-void run_each(const Step& step, const EntryPoint& entry, Session& session, const fs::path& folder,
-              Reporter& reporter) {
+void run_once(const Step& step, ModelToRun& model, const fs::path& folder) {
+  const std::vector<Tensor> tensors = bind_inputs(model.entry, input_files(step, "input"));
+  const std::vector<TensorView> inputs = views_of(tensors);
+  Session session(model.compile(inputs));
+  const std::span<const TensorView> outputs = run_and_trace(step, session, inputs);
+  for (size_t i = 0; i < outputs.size(); ++i) write_npy(output_path(folder, i), outputs[i]);
+}
+
+void run_each(const Step& step, ModelToRun& model, const fs::path& folder, Reporter& reporter) {
+  const EntryPoint& entry = model.entry;
   const Feedback feedback = step.options.has("feed_back")
                                 ? parse_feedback(entry, step.options.text("feed_back"))
                                 : Feedback();
@@ -61,16 +68,24 @@ void run_each(const Step& step, const EntryPoint& entry, Session& session, const
   }
   require(samples > 0, "--each needs an input that is not fed back");
 
-  std::deque<StackedOutput> files;
-  for (int64_t index = 0; index < samples; ++index) {
+  const auto take_sample = [&](int64_t index) {
     for (size_t i = 0; i < sample.size(); ++i) {
       const int64_t size = sample[i].type.bytes();
       if (!feedback.contains(i)) sample[i].data = stacks[i].data.slice(index * size, size);
     }
+  };
+  take_sample(0);
+  Session session(model.compile(views_of(sample)));
+
+  std::deque<StackedOutput> files;
+  for (int64_t index = 0; index < samples; ++index) {
+    take_sample(index);
     if (!step.options.has("carry_state")) session.reset();
     with_context("sample " + std::to_string(index), [&] {
       const std::vector<Tensor> inputs = sample;  // String outputs may point into them.
-      const std::span<const TensorView> outputs = session.run(views_of(inputs));
+      const std::span<const TensorView> outputs =
+          index + 1 < samples ? session.run(views_of(inputs))
+                              : run_and_trace(step, session, views_of(inputs));
       for (size_t i = 0; i < outputs.size(); ++i) {
         if (index == 0) files.emplace_back(output_path(folder, i), samples, outputs[i]);
         files[i].append(outputs[i]);
@@ -92,15 +107,13 @@ void run_infer(const Step& step, const Backends& backends, Reporter& reporter) {
       fail_as(ErrorKind::kUsage, "--", option, " needs --", needed);
     }
   }
-  const ModelToRun model(step, backends, reporter);
-  Session session(model.compile());
+  ModelToRun model(step, backends, reporter);
+  model.require_runnable();
   const fs::path folder = step.outputs / "output_dir";
   fs::create_directory(folder);
-  if (step.options.has("each")) return run_each(step, model.entry, session, folder, reporter);
-
-  const std::vector<Tensor> inputs = bind_inputs(model.entry, input_files(step, "input"));
-  const std::span<const TensorView> outputs = session.run(views_of(inputs));
-  for (size_t i = 0; i < outputs.size(); ++i) write_npy(output_path(folder, i), outputs[i]);
+  step.options.has("each") ? run_each(step, model, folder, reporter)
+                           : run_once(step, model, folder);
+  draw_placement(step, model);
 }
 
 }  // namespace oned

@@ -3,11 +3,9 @@
 #include <chrono>
 #include <nlohmann/json.hpp>
 
-#include "core/pipeline/input_binding.h"
 #include "core/pipeline/report.h"
-#include "core/pipeline/run_options.h"
-#include "core/pipeline/step_files.h"
-#include "core/runtime/session.h"
+#include "core/pipeline/run_pictures.h"
+#include "core/pipeline/scheduling.h"
 
 namespace oned {
 namespace {
@@ -18,11 +16,23 @@ constexpr double kMinRuns = 5;
 constexpr double kMaxRuns = 1000;
 constexpr int kWarmUpRuns = 2;
 constexpr int64_t kMaxRunsPerOperator = 100;
+constexpr int kDecimals = 4;
+
+struct Explanation {
+  /// Of the task's operators in the model.
+  std::vector<size_t> indices;
+  /// By backend.
+  std::map<std::string, double> predicted_ms;
+  std::string reason;
+};
 
 struct Profile {
   int threads = 1;
+  ExecutorKind executor = ExecutorKind::kLinear;
   std::vector<double> sorted_ms;
   std::vector<TaskTime> tasks;
+  /// One for each task, or none.
+  std::vector<Explanation> explanations;
 
   double min() const { return sorted_ms.front(); }
   double median() const {
@@ -55,19 +65,6 @@ class RunTimer {
   std::vector<std::vector<std::byte>> copies_;
 };
 
-std::vector<Tensor> inputs_for(const Step& step, const EntryPoint& entry, Reporter& reporter) {
-  const std::span<const InputFile> files = input_files(step, "input");
-  if (!files.empty()) return bind_inputs(entry, files);
-  for (const Value* input : entry.graph->inputs()) {
-    require(input->shape().has_rank(), "input '", input->name,
-            "' is of unknown rank, so it needs an --input FILE");
-    if (input->shape().is_static()) continue;
-    reporter.warn(concat("the unknown sizes of input '", input->name, "' ", input->shape(),
-                         " are taken as 1; --input gives others"));
-  }
-  return random_inputs(*entry.graph);
-}
-
 std::vector<double> time_runs(RunTimer timer, const Options& options) {
   double warm_ms = 0;
   for (int run = 0; run < kWarmUpRuns; ++run) warm_ms = timer.time_ms();
@@ -76,6 +73,44 @@ std::vector<double> time_runs(RunTimer timer, const Options& options) {
   for (double& time : times) time = timer.time_ms();
   std::ranges::sort(times);
   return times;
+}
+
+/// What the times on record say of a task, by backend. They are those of its operators one by one.
+std::map<std::string, double> predict(const TaskTime& task, const CostModel& costs,
+                                      const Backends& backends) {
+  std::map<std::string, double> predictions;
+  if (task.calls == 0) return predictions;
+  const auto add = [&](const std::string& backend, double us) {
+    predictions[backend] += us * static_cast<double>(task.calls) / 1000;
+  };
+  if (task.keys.empty() && costs.times.knows(task.backend)) {
+    add(task.backend, task.type == "UPLOAD"
+                          ? costs.copy_us(costs.host, task.backend, task.copied_bytes)
+                          : costs.copy_us(task.backend, costs.host, task.copied_bytes));
+  }
+  for (const Backends::Entry& backend : backends.all()) {
+    const auto time = [&](const OperatorKey& key) { return costs.operator_us(backend.name, key); };
+    if (!std::ranges::all_of(task.keys, [&](const auto& key) { return time(key).has_value(); }))
+      continue;
+    for (const OperatorKey& key : task.keys) add(backend.name, *time(key));
+  }
+  return predictions;
+}
+
+std::vector<Explanation> explain(const std::vector<TaskTime>& tasks, const ModelToRun& model,
+                                 const CostModel& costs) {
+  const std::map<const Node*, size_t> numbers = operator_numbers(model.loaded.model);
+  std::vector<Explanation> explanations;
+  for (const TaskTime& task : tasks) {
+    Explanation& explanation = explanations.emplace_back();
+    for (const Node* node : task.nodes) explanation.indices.push_back(numbers.at(node));
+    explanation.predicted_ms = predict(task, costs, model.available);
+    explanation.reason = task.keys.empty()      ? "its reader and its writer use different memories"
+                         : task.calls == 0      ? "it has nothing to do"
+                         : !task.reason.empty() ? task.reason
+                                                : model.default_reason;
+  }
+  return explanations;
 }
 
 Json to_json(const Profile& profile) {
@@ -87,15 +122,20 @@ Json to_json(const Profile& profile) {
                          {"kernel", task.kernel},
                          {"ms", task.ms}});
   }
+  for (size_t i = 0; i < profile.explanations.size(); ++i) {
+    operators[i]["indices"] = profile.explanations[i].indices;
+    operators[i]["predicted_ms"] = profile.explanations[i].predicted_ms;
+    operators[i]["reason"] = profile.explanations[i].reason;
+  }
   return {{"latency_ms",
            {{"min", profile.min()}, {"median", profile.median()}, {"p99", profile.p99()}}},
           {"runs", profile.sorted_ms.size()},
           {"threads", profile.threads},
+          {"executor", executor_name(profile.executor)},
           {"operators", operators}};
 }
 
-std::string to_table(const Profile& profile) {
-  constexpr int kDecimals = 4;
+std::string task_table(const Profile& profile) {
   constexpr size_t kNameWidth = 48;  // Converters join the names of all the operators they fuse.
   double total_ms = 0;
   for (const TaskTime& task : profile.tasks) total_ms += task.ms;
@@ -108,8 +148,36 @@ std::string to_table(const Profile& profile) {
          task.kernel,
          task.name.size() > kNameWidth ? task.name.substr(0, kNameWidth) + "..." : task.name});
   }
-  return concat(table_text(rows, "rrllll"), "\nlatency: median ",
-                with_decimals(profile.median(), kDecimals), " ms, min ",
+  return table_text(rows, "rrllll");
+}
+
+/// With a column of predictions for each backend that has some.
+std::string explanation_table(const Profile& profile) {
+  std::set<std::string> backends;
+  for (const Explanation& explanation : profile.explanations) {
+    for (const auto& [backend, ms] : explanation.predicted_ms) backends.insert(backend);
+  }
+  std::vector<std::vector<std::string>> rows = {{"index", "type", "backend", "measured ms"}};
+  for (const std::string& backend : backends) rows[0].push_back("predicted on " + backend);
+  rows[0].emplace_back("why");
+  for (size_t i = 0; i < profile.tasks.size(); ++i) {
+    const TaskTime& task = profile.tasks[i];
+    const auto& [indices, predicted_ms, reason] = profile.explanations[i];
+    rows.push_back(
+        {join(indices, "+"), task.type, task.backend, with_decimals(task.ms, kDecimals)});
+    for (const std::string& backend : backends) {
+      rows.back().push_back(predicted_ms.contains(backend)
+                                ? with_decimals(predicted_ms.at(backend), kDecimals)
+                                : "-");
+    }
+    rows.back().push_back(reason);
+  }
+  return table_text(rows, "rllr" + std::string(backends.size(), 'r') + 'l');
+}
+
+std::string to_table(const Profile& profile) {
+  return concat(profile.explanations.empty() ? task_table(profile) : explanation_table(profile),
+                "\nlatency: median ", with_decimals(profile.median(), kDecimals), " ms, min ",
                 with_decimals(profile.min(), kDecimals), " ms, p99 ",
                 with_decimals(profile.p99(), kDecimals), " ms (runs: ", profile.sorted_ms.size(),
                 ", threads: ", profile.threads, ")\n");
@@ -118,16 +186,23 @@ std::string to_table(const Profile& profile) {
 }  // namespace
 
 void run_profile(const Step& step, const Backends& backends, Reporter& reporter) {
-  const ModelToRun model(step, backends, reporter);
-  const std::shared_ptr<const Program> program = model.compile();
-  const std::vector<Tensor> tensors = inputs_for(step, model.entry, reporter);
+  using enum ModelToRun::Trials;
+  ModelToRun model(step, backends, reporter);
+  model.require_runnable();
+  const std::vector<Tensor> tensors = given_or_seeded_inputs(step, model.entry, reporter);
   const std::vector<TensorView> inputs = views_of(tensors);
 
-  Session session(program);
+  Session session(model.compile(inputs, model.run_alone() ? kYes : kNo));
   if (!step.options.has("no_tune")) session.tune(inputs);
-  Profile profile{program->options().threads, time_runs({session, inputs}, step.options)};
+  Profile profile{model.threads, model.settings.executor,
+                  time_runs({session, inputs}, step.options)};
   const int64_t runs = std::min(std::ssize(profile.sorted_ms), kMaxRunsPerOperator);
   profile.tasks = session.time_tasks(inputs, static_cast<int>(runs));
+  if (step.options.has("explain")) {
+    profile.explanations = explain(profile.tasks, model, cost_model(model, step, reporter));
+  }
+  if (step.options.has("trace")) run_and_trace(step, session, inputs);
+  draw_placement(step, model);
   reporter.print(step.options.has("json") ? json_text(to_json(profile)) : to_table(profile));
 }
 

@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/pipeline/bench_step.h"
 #include "core/pipeline/check_step.h"
 #include "core/pipeline/compare_step.h"
 #include "core/pipeline/dataset_step.h"
 #include "core/pipeline/eval_step.h"
+#include "core/pipeline/exec_time_step.h"
 #include "core/pipeline/export_step.h"
 #include "core/pipeline/import_step.h"
 #include "core/pipeline/infer_step.h"
@@ -30,10 +32,16 @@ struct StepRunner {
 
 // clang-format off
 constexpr StepRunner kRunners[] = {
+    {"bench", run_bench},
     {"check", run_check},
     {"compare", run_compare},
     {"create-quant-dataset", run_create_dataset},
     {"eval", run_eval},
+    {"exec_time", run_show_times},
+    {"exec_time-export", run_export_times},
+    {"exec_time-import", run_import_times},
+    {"exec_time-reset", run_reset_times},
+    {"exec_time-show", run_show_times},
     {"export", run_export},
     {"export-tflite", run_export},
     {"import", run_import},

@@ -5,3 +5,10 @@ oned_library(oned_runtime
           session.cpp stage.cpp task_order.cpp task_selector.cpp task_timing.cpp transfers.cpp
           weight_cache.cpp
   USES oned_ops)
+
+# Apart, so that running a model needs neither JSON nor OpenSSL.
+find_package(nlohmann_json CONFIG REQUIRED GLOBAL)
+oned_library(oned_scheduler
+  SOURCES exec_time.cpp exec_time_json.cpp heft.cpp placers.cpp profiler.cpp
+  USES oned_runtime
+  PRIVATE oned_digest nlohmann_json::nlohmann_json)

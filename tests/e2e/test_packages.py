@@ -119,12 +119,20 @@ def test_settings_apply_unless_flags_say_otherwise(user):
         return report["threads"], report["operators"][0]["backend"]
 
     pack(user, [single("NEG")], configs=["run.cfg"])
-    lines = ["\ufeffNUM_THREADS=2", "", " NUM_THREADS = 3 # the last", "BACKENDS=ruy;reference;cpu"]
-    user.write("pkg/metadata/run.cfg", "\r\n".join([*lines, "FP16_ENABLE=1", "EXECUTOR=", "oops"]))
+    lines = [
+        "\ufeffNUM_THREADS=2",
+        "",
+        " NUM_THREADS = 3 # the last",
+        "BACKENDS=trix;reference;cpu",
+    ]
+    user.write("pkg/metadata/run.cfg", "\r\n".join([*lines, "TRACING_MODE=1", "EXECUTOR=", "oops"]))
     assert profile() == (3, "reference")
     assert profile("--threads", "1", "-b", "cpu") == (1, "cpu")
+    user.environment |= {"NUM_THREADS": "2", "BACKENDS": "ruy"}
+    assert profile() == (2, "cpu")
+    user.environment |= {"NUM_THREADS": "", "BACKENDS": ""}
     warnings = user.onecc("check", "pkg").stderr
-    assert "FP16_ENABLE=1 is not applied" in warnings
+    assert "TRACING_MODE=1 is not applied" in warnings
     assert "'oops' is not KEY=value" in warnings
     user.write("pkg/metadata/run.cfg", "NUM_THREADS=many")
     assert "NUM_THREADS must be a number" in user.onecc("check", "pkg", status=1).stderr

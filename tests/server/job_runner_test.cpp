@@ -24,7 +24,7 @@ TEST(JobRunner, GivesEachOfManyCallersTheirOwnResult) {
   const TemporaryFolder folder;
   BlobStore store(folder / "store", {.bytes = 0});
   WorkerPool workers(SCRIPTED_ONED, folder.path());
-  JobRunner runner(store, workers, 2);
+  JobRunner runner(store, workers, {2, folder.path()});
 
   std::vector<std::jthread> callers;
   callers.reserve(6);

@@ -90,9 +90,10 @@ class Service : public testing::Test {
   TemporaryFolder folder_;
   BlobStore store_{folder_ / "store", {.bytes = 1 << 20}};
   WorkerPool workers_{SCRIPTED_ONED, folder_.path()};
-  JobRunner jobs_{store_, workers_, 1};
+  JobRunner jobs_{store_, workers_, {1, folder_.path()}};
+  BackendSurvey survey_{{}, nullptr};
   Activity activity_{[] {}};
-  RpcServer server_{{activity_, store_, jobs_, folder_.path(), {}}};
+  RpcServer server_{{activity_, store_, jobs_, folder_.path(), survey_}};
   Client client_{server_, {1000}};
 };
 

@@ -9,6 +9,8 @@
 
 #include "core/base/error.h"
 #include "core/base/file.h"
+#include "core/options/spelling.h"
+#include "core/pipeline/step_host.h"
 #include "server/program.h"
 
 namespace oned {
@@ -70,6 +72,7 @@ void follow_script(const Step& step, Reporter& reporter) {
       reporter.progress("working", std::stoi(argument), 100);
     }
     if (verb == "show") print_step(step, reporter);
+    if (verb == "alone") reporter.info(concat("alone: ", step.host->wait_to_run_alone()));
     if (verb == "child") start_child(reporter);
     if (verb == "hang") hang(reporter, argument);  // Until that file exists.
     if (verb == "fail") {
@@ -82,9 +85,19 @@ void follow_script(const Step& step, Reporter& reporter) {
   }
 }
 
+/// A backend behaves as it is named.
+std::string device_of(const std::string& backend) {
+  require(backend != "absent", "no device");
+  if (backend == "crashing") std::abort();
+  return backend == "card" ? "a card" : "";
+}
+
 }  // namespace
 }  // namespace oned
 
 int main(int argc, char** argv) {
-  return oned::run_program({argv + 1, argv + argc}, {{"scripted"}, oned::follow_script});
+  const char* more = std::getenv("SCRIPTED_BACKENDS");
+  const std::string backends = oned::concat("scripted,", more != nullptr ? more : "");
+  return oned::run_program({argv + 1, argv + argc},
+                           {oned::comma_list(backends), oned::follow_script, oned::device_of});
 }

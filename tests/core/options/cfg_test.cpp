@@ -130,7 +130,7 @@ TEST_F(Cfg, WarnsOfWhatItDoesNotUse) {
            section("one-quantize", "mdoe=x\nsave_min_max=Flase\nstem=s\ninput_data=%(stem)s.h5"));
   EXPECT_THAT(agenda.warnings,
               ElementsAre(HasSubstr(":1: [one-build] is the old name"),
-                          HasSubstr(":4: [Environment] has no effect"),
+                          HasSubstr(":5: A in [Environment] has no effect"),
                           HasSubstr(":3: unknown option 'one-pak' in [one-build]; did you mean"),
                           HasSubstr(":9: unknown option 'mdoe' in [one-quantize]"),
                           HasSubstr(":10: save_min_max=Flase is read as True")));

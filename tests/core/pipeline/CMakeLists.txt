@@ -7,6 +7,7 @@ oned_test(pipeline_test
     operator_list_test.cpp
     optimize_step_test.cpp
     report_steps_test.cpp
+    scheduling_test.cpp
     step_fixture.cpp
-  USES oned_pipeline oned_backends oned_commands oned_test_models
+  USES oned_pipeline oned_backends oned_commands oned_fake_device oned_test_models
        HDF5::HDF5 nlohmann_json::nlohmann_json)

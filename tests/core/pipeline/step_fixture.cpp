@@ -1,6 +1,5 @@
 #include "tests/core/pipeline/step_fixture.h"
 
-#include "backends/builtin.h"
 #include "core/base/file.h"
 #include "core/formats/circle.h"
 #include "core/formats/npy.h"
@@ -31,10 +30,15 @@ std::filesystem::path StepTest::run(const std::string& command, const Inputs& in
                                     Options options) {
   printed_.clear();
   warnings_.clear();
-  if (!options.has("backend")) options.set("backend", "reference");
-  const Step step = {command, std::move(options), inputs, fresh_path()};
+  if (!options.has("backend") && command != "bench") options.set("backend", "reference");
+  const Step step = {.command = command,
+                     .options = std::move(options),
+                     .inputs = inputs,
+                     .outputs = fresh_path(),
+                     .environment = environment_,
+                     .host = host_};
   std::filesystem::create_directory(step.outputs);
-  run_step(step, builtin_backends(), *this);
+  run_step(step, backends_, *this);
   return step.outputs;
 }
 

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "backends/builtin.h"
 #include "core/pipeline/step.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
@@ -25,6 +26,11 @@ class StepTest : public testing::Test, private Reporter {
   auto running(const std::string& command, const Inputs& inputs, const Options& options = {}) {
     return [=, this] { run(command, inputs, options); };
   }
+
+  /// What the next steps are given.
+  Backends backends_ = builtin_backends();
+  std::map<std::string, std::string> environment_;
+  StepHost* host_ = nullptr;
 
   /// Of the last step.
   std::string printed_;

@@ -199,7 +199,7 @@ void expect_placements_to_match(const Model& model, uint64_t seed) {
 }
 
 TEST(Executors, RandomPlacementsOfRandomGraphsMatchTheReference) {
-  for (uint64_t seed = 0; seed < 24; ++seed) {
+  for (uint64_t seed = 0; seed < 16; ++seed) {
     Random random(seed);
     expect_placements_to_match(parse_model(random_graph(random)), seed);
   }

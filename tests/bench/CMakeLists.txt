@@ -1,0 +1,3 @@
+add_executable(two_backends_bench two_backends.cpp)
+target_link_libraries(two_backends_bench PRIVATE oned_fake_device oned_reference_backend oned_scheduler)
+target_compile_options(two_backends_bench PRIVATE -O0)
