@@ -1,1 +1,2 @@
-oned_library(oned_backend_common SOURCES layer.cpp operands.cpp USES oned_runtime)
+oned_library(oned_backend_common SOURCES layer.cpp matrices.cpp operands.cpp reduced_axes.cpp
+             USES oned_runtime)

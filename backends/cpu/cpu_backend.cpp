@@ -1,10 +1,8 @@
 #include "backends/cpu/cpu_backend.h"
 
-#include <algorithm>
-
+#include "backends/common/families.h"
 #include "backends/cpu/claims.h"
 #include "backends/cpu/dispatch.h"
-#include "core/ops/activation.h"
 
 namespace oned {
 namespace {
@@ -15,20 +13,9 @@ std::optional<Claim> rescaling(const cpu::Request& request) {
   return claim ? cpu::with_rescaling(*claim, request.table) : claim;
 }
 
-struct Family {
-  cpu::Claimer claim;
-  std::vector<std::string_view> operators;
-  TypeSet types = kFloatOrQuantized;
-  /// Whether it heeds Request::trailing.
-  bool takes_activation = false;
-
-  bool has(const OpDef& op) const { return std::ranges::count(operators, op.name) > 0; }
-};
-
-/// For one operator, the more specialized come first.
-const std::vector<Family>& families() {
+const Families<cpu::Request>& families() {
   using namespace cpu;
-  static const std::vector<Family> kAll = {
+  static const Families<Request> kAll = {
       {claim_depthwise, {"CONV_2D", "DEPTHWISE_CONV_2D"}, kFloatOrQuantized, true},
       {claim_gemm,
        {"BATCH_MATMUL", "BatchMatMulV2", "CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"},
@@ -82,46 +69,14 @@ const std::vector<Family>& families() {
   return kAll;
 }
 
-std::optional<Claim> first_claim(const cpu::Request& request) {
-  const OpDef& op = request.node.op.def();
-  for (const Family& family : families()) {
-    if (!family.has(op) || !family.types.contains(request.node.input(op.typed_input)->dtype()))
-      continue;
-    if (request.trailing != Activation::kNone && !family.takes_activation) continue;
-    if (std::optional<Claim> claim = family.claim(request)) return claim;
-  }
-  return std::nullopt;
-}
-
-/// A float RELU or its like, as the last step of the kernel before it.
-std::optional<Claim> claim_with_producer(const cpu::Request& request) {
-  const Node& node = request.node;
-  const std::optional<Activation> activation = as_activation(node.op);
-  if (!activation || node.output()->dtype() != DType::kFloat32) return std::nullopt;
-  const Node* producer = request.fusable_producer(*node.input(0));
-  if (producer == nullptr) return std::nullopt;
-  std::optional<Claim> claim =
-      first_claim({{*producer, request.fusion, *activation}, request.table});
-  if (claim) claim->nodes.push_back(&node);
-  return claim;
-}
-
 class CpuBackend : public Backend {
  public:
   explicit CpuBackend(const cpu::KernelTable& table) : table_(table) {}
 
-  TypeSet types_for(const OpDef& op) const override {
-    TypeSet types = {};
-    for (const Family& family : families()) {
-      if (family.has(op)) types = types | family.types;
-    }
-    return types;
-  }
+  TypeSet types_for(const OpDef& op) const override { return families().types_for(op); }
 
   std::optional<Claim> claim(const Node& node, Fusion fusion) const override {
-    const cpu::Request request{{node, fusion}, table_};
-    std::optional<Claim> fused = claim_with_producer(request);
-    return fused ? fused : first_claim(request);
+    return families().claim(node, fusion, table_);
   }
 
  private:

@@ -1,28 +1,16 @@
 #include <cstring>
 
+#include "backends/common/matrices.h"
 #include "backends/cpu/claims.h"
 #include "backends/cpu/elements.h"
 #include "backends/cpu/packed_layer.h"
 #include "backends/cpu/tiling.h"
-#include "core/ops/batch_matmul.h"
-#include "core/ops/fully_connected.h"
-#include "core/ops/strided_offset.h"
+#include "core/ops/weighted_sum.h"
 
 namespace oned::cpu {
 namespace {
 
 // Matrix products whose right side is known only when they run, and so is packed each time.
-
-struct Matrices {
-  int64_t rows;
-  int64_t depth;
-  int64_t columns;
-  bool adjoint_lhs;
-  bool adjoint_rhs;
-  Activation activation;
-  /// For each product, the numbers of its left and its right matrix.
-  std::vector<std::pair<int64_t, int64_t>> pairs;
-};
 
 /// Lays the vectors of a matrix side by side, word by word.
 struct Interleaver {
@@ -199,25 +187,6 @@ class MatmulKernel : public Kernel {
   std::vector<ptrdiff_t> row_offsets_;
   std::vector<ptrdiff_t> segment_offsets_;
 };
-
-std::optional<Matrices> matrices_of(const Node& node) {
-  const Dims a = node.input(0)->shape().dims(), b = node.input(1)->shape().dims();
-  if (const auto* op = node.as<FullyConnected>()) {
-    if (op->weights_format != FullyConnected::kRowMajor) return std::nullopt;
-    return Matrices{a.product() / b[1], b[1], b[0], false, true, op->activation, {{0, 0}}};
-  }
-  const BatchMatMul op =
-      node.as<BatchMatMul>() ? *node.as<BatchMatMul>() : node.as<BatchMatMulV2>()->as_builtin();
-  const Dims out = node.output()->shape().dims(), batches = out.first(out.size() - 2);
-  Matrices m{out[batches.size()], a[a.size() - 1 - op.adjoint_lhs],
-             out.back(),          op.adjoint_lhs,
-             op.adjoint_rhs,      Activation::kNone};
-  StridedOffset left = StridedOffset::broadcasting(a.first(a.size() - 2), batches);
-  StridedOffset right = StridedOffset::broadcasting(b.first(b.size() - 2), batches);
-  m.pairs.resize(batches.product());
-  for (auto& pair : m.pairs) pair = {left.next(), right.next()};
-  return m;
-}
 
 }  // namespace
 

@@ -1,5 +1,6 @@
 #include "core/ops/pooling.h"
 
+#include "backends/common/reduced_axes.h"
 #include "backends/cpu/claims.h"
 #include "backends/cpu/elements.h"
 #include "backends/cpu/tiling.h"
@@ -66,21 +67,6 @@ class PoolRows {
   int64_t size_;
   WindowArgs args_;
 };
-
-/// The input as [outer, reduced, inner], if the reduced axes lie together.
-std::optional<Dims> around_reduced_axes(const Node& node) {
-  const Dims dims = node.input(0)->shape().dims();
-  const auto reduced = reduced_axes(node.input(1)->view(), dims.size());
-  Dims parts = {1, 1, 1};
-  int part = 0;
-  for (int axis = 0; axis < dims.size(); ++axis) {
-    if (dims[axis] == 1) continue;
-    if (reduced[axis] && part == 2) return std::nullopt;
-    part = reduced[axis] ? 1 : part == 0 ? 0 : 2;
-    parts[part] *= dims[axis];
-  }
-  return parts;
-}
 
 /// The divisor nearest below the square root, since sums of partial sums lose the least.
 int64_t balanced_rows(int64_t terms) {
