@@ -42,8 +42,10 @@ USES = {
     "backends/common": ["core/runtime"],
     "backends/cpu/kernels": [],
     "backends/cpu": ["backends/common", "backends/cpu/kernels"],
+    "backends/opencl": ["backends/common"],
+    "backends/plugin": ["core/runtime"],
     "backends/reference": ["core/runtime"],
-    "backends": ["backends/cpu", "backends/reference"],
+    "backends": ["backends/cpu", "backends/opencl", "backends/plugin", "backends/reference"],
     "server": ["backends", "core/pipeline", "proto/oned"],
     "client": ["core/options", "core/outline", "proto/oned"],
 }

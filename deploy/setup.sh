@@ -5,8 +5,10 @@ cd "$(dirname "$0")/.."
 
 build=(ccache cmake flatbuffers-compiler g++ libarchive-dev libboost1.81-dev libflatbuffers-dev
   libgrpc++-dev libhdf5-dev libprotobuf-dev libspdlog-dev libssl-dev mold ninja-build
-  nlohmann-json3-dev pkg-config protobuf-compiler protobuf-compiler-grpc)
-runtime=(libarchive13 libfmt9 libgrpc++1.51 libhdf5-103-1 libprotobuf32 libspdlog1.10 libssl3)
+  nlohmann-json3-dev ocl-icd-opencl-dev pkg-config pocl-opencl-icd protobuf-compiler
+  protobuf-compiler-grpc)
+runtime=(libarchive13 libfmt9 libgrpc++1.51 libhdf5-103-1 libprotobuf32 libspdlog1.10 libssl3
+  ocl-icd-libopencl1 pocl-opencl-icd)
 
 case ${1-build} in
   build) packages=("${build[@]}") ;;

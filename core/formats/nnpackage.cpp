@@ -111,14 +111,13 @@ Bytes small_text(const Bytes& file) {
 Package read_manifest(const FileSource& file_at) {
   const Json manifest = parse_object(small_text(*file_at(kManifest)).text());
   Package package;
-  for (const std::string& type : strings_under(manifest, "model-types")) {
-    require(type == "circle" || type == "tflite", "model type '", type,
-            "' is not supported: only 'circle' and 'tflite' are");
-  }
+  const std::vector<std::string> types = strings_under(manifest, "model-types");
   for (const std::string& name : strings_under(manifest, "models")) {
     const std::optional<Bytes> bytes = file_at(inside_package(name));
     require(bytes.has_value(), "the package has no file '", name, "'");
-    package.models.push_back({inside_package(name), *bytes});
+    const size_t place = package.models.size();
+    package.models.push_back(
+        {inside_package(name), *bytes, place < types.size() ? types[place] : ""});
   }
   require(!package.models.empty(), "it lists no \"models\"");
   if (package.models.size() > 1) read_wiring(manifest, package);

@@ -23,6 +23,8 @@ struct Package {
     /// From the package's folder.
     std::string name;
     Bytes bytes;
+    /// As the MANIFEST has it, such as "circle". Empty if it does not say.
+    std::string type;
   };
   struct Edge {
     PackagePort from;

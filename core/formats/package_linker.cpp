@@ -140,17 +140,33 @@ class Linker {
   std::map<std::pair<size_t, int32_t>, int32_t> table_ids_;
 };
 
+Model read_member(const Package::File& file, const MemberOpener& open_member) {
+  // As in onert, the extension stands in for a missing type.
+  const std::string extension = std::filesystem::path(file.name).extension();
+  const std::string type =
+      file.type.empty() && !extension.empty() ? extension.substr(1) : file.type;
+  if (type == "circle" || type == "tflite") return read_model(file.bytes);
+  if (std::optional<Graph> graph = open_member ? open_member(type, file.bytes) : std::nullopt) {
+    Model model;
+    model.graphs.push_back(std::move(*graph));
+    return model;
+  }
+  require(file.type.empty(), "model type '", type, "' is not 'circle' or 'tflite', ",
+          open_member ? "and no plug-in runs it" : "so the package can only be run, by a plug-in");
+  return read_model(file.bytes);
+}
+
 }  // namespace
 
 Model link_models(const Package& wiring, std::vector<Model> models) {
   return Linker(wiring).link(std::move(models));
 }
 
-Model link_package(const Package& package) {
+Model link_package(const Package& package, const MemberOpener& open_member) {
   std::vector<Model> models;
   models.reserve(package.models.size());
   for (const Package::File& file : package.models) {
-    models.push_back(with_context(file.name, [&] { return read_model(file.bytes); }));
+    models.push_back(with_context(file.name, [&] { return read_member(file, open_member); }));
   }
   return models.size() > 1 ? link_models(package, std::move(models)) : std::move(models[0]);
 }

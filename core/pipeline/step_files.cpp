@@ -9,8 +9,23 @@
 #include "core/options/connections.h"
 #include "core/pipeline/connected_parts.h"
 #include "core/pipeline/importers.h"
+#include "core/runtime/backend.h"
+#include "core/runtime/backends.h"
 
 namespace oned {
+namespace {
+
+MemberOpener member_opener(const Backends* backends) {
+  if (backends == nullptr) return {};
+  return [backends](std::string_view type, const Bytes& file) -> std::optional<Graph> {
+    for (const Backends::Entry& entry : backends->all()) {
+      if (std::optional<Graph> graph = entry.backend->open_precompiled(type, file)) return graph;
+    }
+    return std::nullopt;
+  };
+}
+
+}  // namespace
 
 std::span<const InputFile> input_files(const Step& step, std::string_view option) {
   const auto found = step.inputs.find(std::string(option));
@@ -26,7 +41,8 @@ const InputFile& input_file(const Step& step, std::string_view option) {
 
 Bytes map_input(const InputFile& file) { return map_file(file.path, file.name); }
 
-LoadedModel load_with_settings(const InputFile& file, Reporter& reporter, const Step& import_step) {
+LoadedModel load_with_settings(const InputFile& file, Reporter& reporter, const Step& import_step,
+                               const Backends* backends) {
   if (Connections::are_in(file.name)) {
     ConnectedParts parts(file);
     return {with_context(file.name,
@@ -42,7 +58,7 @@ LoadedModel load_with_settings(const InputFile& file, Reporter& reporter, const 
     const Package package = is_folder ? read_package(file.path) : read_zipped_package(bytes);
     for (const std::string& warning : package.warnings)
       reporter.warn(concat(file.name, ": ", warning));
-    return {link_package(package), package.settings};
+    return {link_package(package, member_opener(backends)), package.settings};
   });
 }
 

@@ -25,9 +25,10 @@ struct LoadedModel {
 };
 
 /// Reads and verifies a circle or TFLite file, an nnpackage as a folder or a zip, the parts of a
-/// partitioned model, or what an importer takes.
+/// partitioned model, or what an importer takes. A package with precompiled members needs the
+/// backends that are to run it.
 LoadedModel load_with_settings(const InputFile& file, Reporter& reporter,
-                               const Step& import_step = {});
+                               const Step& import_step = {}, const Backends* backends = nullptr);
 Model load_model(const InputFile& file, Reporter& reporter);
 
 /// Verifies `model`, and leaves it as the step's "output_path".

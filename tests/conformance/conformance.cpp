@@ -9,6 +9,7 @@
 #include "backends/reference/reference_backend.h"
 #include "core/runtime/linear_executor.h"
 #include "core/runtime/session.h"
+#include "tests/conformance/chosen_backend.h"
 
 namespace oned {
 namespace cpu {
@@ -83,6 +84,7 @@ void Conformance::check(const std::string& text, std::vector<Tensor> inputs) {
 void Conformance::check(const Model& model, std::vector<Tensor> inputs) {
   if (inputs.empty()) inputs = random_inputs(model.main());
   const Tensor expected = run_on_reference(model, inputs)[0];
+  if (is_a_backend_chosen()) return check_chosen_backend(model, inputs, expected);
   std::optional<Tensor> first_exact;
   for (const Backends::Entry& candidate : candidates()) {
     SCOPED_TRACE(candidate.name);

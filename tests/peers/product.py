@@ -1,5 +1,6 @@
 """Runs a case through `onecc infer`."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,8 @@ class Product:
 
     def __init__(self, user: User) -> None:
         self.user = user
-        self.backends: list[str] = user.json("status")["backends"]
+        # Opening OpenCL for each case takes minutes in all, so it is asked for by name.
+        self.backends = os.environ.get("ONED_PEER_BACKENDS", "cpu,reference").split(",")
 
     def save(self, case: Case) -> Path:
         """Writes the model and its inputs, and returns the model's path."""

@@ -1,4 +1,4 @@
-"""Every operator's generated cases give the peer's answer, on every backend."""
+"""Every operator's generated cases give the peer's answer, on each backend."""
 
 import re
 from concurrent.futures import ThreadPoolExecutor

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "core/base/file.h"
+#include "core/formats/package_linker.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
 
@@ -70,7 +71,8 @@ TEST(Nnpackage, NamesWhatIsWrong) {
   EXPECT_THAT(reading("{}"), FailsWith("no \"models\""));
   EXPECT_THAT(reading(R"({"models": "net.circle"})"), FailsWith("array of strings"));
   EXPECT_THAT(reading(R"({"models": ["gone.circle"]})"), FailsWith("no file 'gone.circle'"));
-  EXPECT_THAT(reading(R"({"models": ["net.circle"], "model-types": ["tvn"]})"), FailsWith("'tvn'"));
+  const Package compiled = read_with(R"({"models": ["net.circle"], "model-types": ["tvn"]})");
+  EXPECT_THAT([&] { link_package(compiled); }, FailsWith("'tvn'"));
 }
 
 TEST(Nnpackage, RefusesPathsThatLeaveThePackage) {
