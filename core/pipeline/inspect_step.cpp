@@ -168,10 +168,10 @@ Json summary_json(const Model& model, const Graph& entry, const Totals& totals) 
           {"peak_live_bytes", footprint ? Json(footprint->live_bytes) : Json()}};
 }
 
-Model load_model_or_outline(const InputFile& file, Reporter& reporter) {
+Model load_model_or_outline(const InputFile& file, const Backends& backends, Reporter& reporter) {
   std::error_code unreadable;
   if (!is_regular_file(file.path, unreadable) || !is_outline(map_input(file)))
-    return load_model(file, reporter);
+    return load_with_settings(file, reporter, {}, &backends).model;
   return with_context(file.name, [&] { return read_model(fill_outline(map_input(file))); });
 }
 
@@ -180,7 +180,7 @@ Model load_model_or_outline(const InputFile& file, Reporter& reporter) {
 void run_inspect(const Step& step, const Backends& backends, Reporter& reporter) {
   const Options& options = step.options;
   const InputFile& file = input_file(step, "model");
-  const Model model = load_model_or_outline(file, reporter);
+  const Model model = load_model_or_outline(file, backends, reporter);
   const Graph& entry = *EntryPoint(model, options).graph;
   const std::string text = options.has("text") ? to_text(model) : "";
   const std::string dot = options.has("dot") ? to_dot(model) : "";

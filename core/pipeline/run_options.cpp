@@ -11,7 +11,7 @@ namespace oned {
 
 ModelToRun::ModelToRun(const Step& step, const Backends& all, Reporter& reporter)
     : name(input_file(step, "model").name),
-      loaded(load_with_settings(input_file(step, "model"), reporter, {}, &available)),
+      loaded(load_with_settings(input_file(step, "model"), reporter, {}, &all)),
       entry(loaded.model, step.options),
       settings(step, name, loaded, all, reporter),
       available(all.configured({.float16 = settings.float16, .cache_folder = step.cache_folder})),
