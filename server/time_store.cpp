@@ -46,7 +46,7 @@ std::optional<std::string> TimeStore::replace(const TimeFiles& expected, const T
                                               OldTimes old) {
   const std::lock_guard lock(mutex_);
   if (read_files() != expected) return std::nullopt;
-  const fs::path aside = old == OldTimes::kKeepAside ? set_aside() : fs::path();
+  std::string aside = old == OldTimes::kKeepAside ? set_aside().string() : "";
   // Each is replaced at once. The side file names the digest of its times, so after a kill between
   // the two, the times stand alone.
   write_or_remove(folder_ / kTimesFile, files.times);

@@ -15,19 +15,21 @@ using Rows = std::vector<std::vector<std::string>>;
 
 constexpr int kDecimals = 4;
 /// Of each of the report's columns.
-constexpr std::string_view kAlignment = "rlllrrl";
+constexpr std::string_view kAlignment = "rllrlrrl";
 
 /// By the operator's number, then in the order of the backends and of their variants.
 using Timings = std::map<size_t, std::vector<TaskTime>>;
 
-Rows to_rows(const Timings& timings) {
-  Rows rows = {{"index", "type", "backend", "kernel", "ms", "vs_best", "name"}};
+Rows to_rows(const Timings& timings, std::string (*spell)(std::string) = nullptr) {
+  Rows rows = {{"index", "type", "backend", "variant", "kernel", "ms", "vs_best", "name"}};
   for (const auto& [number, times] : timings) {
     const double best = std::ranges::min(times, {}, &TaskTime::ms).ms;
+    std::map<std::string, int> variants;
     for (const TaskTime& time : times) {
-      rows.push_back({concat(number), time.type, time.backend, time.kernel,
-                      with_decimals(time.ms, kDecimals),
-                      with_decimals(best > 0 ? time.ms / best : 1, 2), time.name});
+      rows.push_back({concat(number), time.type, time.backend, concat(variants[time.backend]++),
+                      time.kernel, with_decimals(time.ms, kDecimals),
+                      with_decimals(best > 0 ? time.ms / best : 1, 2),
+                      spell != nullptr ? spell(time.name) : time.name});
     }
   }
   return rows;
@@ -119,10 +121,11 @@ void run_bench(const Step& step, const Backends& backends, Reporter& reporter) {
   const std::string& format = step.options.text("format");
   const std::string title =
       concat(std::filesystem::path(model.name).filename().string(), ", ", model.conditions());
-  const std::string report = format == "csv"    ? to_csv(to_rows(timings))
-                             : format == "html" ? to_html(timings, title)
-                                                : concat(table_text(to_rows(timings), kAlignment),
-                                                         '\n', table_text(totals(timings), "lrr"));
+  const std::string report = format == "csv" ? to_csv(to_rows(timings))
+                             : format == "html"
+                                 ? to_html(timings, title)
+                                 : concat(table_text(to_rows(timings, short_task_name), kAlignment),
+                                          '\n', table_text(totals(timings), "lrr"));
   step.options.has("output") ? write_file(step.outputs / "output", report) : reporter.print(report);
 }
 

@@ -136,17 +136,14 @@ Json to_json(const Profile& profile) {
 }
 
 std::string task_table(const Profile& profile) {
-  constexpr size_t kNameWidth = 48;  // Converters join the names of all the operators they fuse.
   double total_ms = 0;
   for (const TaskTime& task : profile.tasks) total_ms += task.ms;
   std::vector<std::vector<std::string>> rows = {
       {"ms", "share", "type", "backend", "kernel", "name"}};
   for (const TaskTime& task : profile.tasks) {
     const double share = total_ms > 0 ? 100 * task.ms / total_ms : 0;
-    rows.push_back(
-        {with_decimals(task.ms, kDecimals), with_decimals(share, 1) + '%', task.type, task.backend,
-         task.kernel,
-         task.name.size() > kNameWidth ? task.name.substr(0, kNameWidth) + "..." : task.name});
+    rows.push_back({with_decimals(task.ms, kDecimals), with_decimals(share, 1) + '%', task.type,
+                    task.backend, task.kernel, short_task_name(task.name)});
   }
   return table_text(rows, "rrllll");
 }

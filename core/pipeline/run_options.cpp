@@ -97,7 +97,10 @@ std::shared_ptr<const Program> ModelToRun::compile() const {
     reporter_.warn(concat("PROFILING_MODE is not applied: ", step_.command, " records no times"));
   }
   std::vector<Shape> shapes;
-  for (const Value* input : entry.graph->inputs()) shapes.push_back(input->shape());
+  for (const Value* input : entry.graph->inputs()) {
+    Shape& shape = shapes.emplace_back(input->shape());
+    if (shape.rank() > 0) shape[0] = shape[0].value_or(1);
+  }
   return compile_for(shapes);
 }
 
@@ -150,6 +153,12 @@ void ModelToRun::report_fallbacks(const Plan& plan) const {
   if (settings.strict && !list.empty()) {
     fail_as(ErrorKind::kCheckFailed, "--strict forbids these fallbacks:", list);
   }
+}
+
+std::string short_task_name(std::string name) {
+  constexpr size_t kWidth = 48;
+  if (name.size() > kWidth) name.replace(kWidth, std::string::npos, "...");
+  return name;
 }
 
 std::vector<Tensor> given_or_seeded_inputs(const Step& step, const EntryPoint& entry,

@@ -25,8 +25,7 @@ class ModelToRun {
   /// Records times first if the settings ask for that. The program refers to this object.
   std::shared_ptr<const Program> compile(std::span<const TensorView> inputs,
                                          Trials trials = Trials::kNo);
-  /// For inputs that are not at hand. Those of static shapes still get a plan that `auto` has
-  /// raced.
+  /// For inputs that are not at hand. `auto` takes an unknown batch as 1.
   std::shared_ptr<const Program> compile() const;
 
   Workload workload(std::span<const TensorView> inputs) const;
@@ -59,6 +58,9 @@ class ModelToRun {
   std::optional<bool> is_alone_;
   mutable std::set<std::string> warnings_;
 };
+
+/// For a table. Converters join the names of all the operators that they fuse.
+std::string short_task_name(std::string name);
 
 /// The step's "input" files, or else seeded data.
 std::vector<Tensor> given_or_seeded_inputs(const Step& step, const EntryPoint& entry,

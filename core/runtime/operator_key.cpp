@@ -100,7 +100,8 @@ std::string camel_case(std::string_view name) {
   std::string joined;
   unsigned char before = '_';
   for (const unsigned char letter : name) {
-    if (letter != '_') joined += std::isalpha(before) ? std::tolower(letter) : letter;
+    if (letter != '_')
+      joined += static_cast<char>(std::isalpha(before) ? std::tolower(letter) : letter);
     before = letter;
   }
   return joined;

@@ -224,10 +224,11 @@ TEST_F(Scheduling, BenchListsEachBackendThatRunsALayerAndKeepsNamesText) {
   model.main().outputs()[0]->name = R"(=a,"<b>)";
   const InputFile named = model_file(model);
   run("bench", {{"model", {named}}}, {{"format", "csv"}, {"runs", "1"}});
-  EXPECT_THAT(printed_, testing::MatchesRegex("index,type,backend,kernel,ms,vs_best,name\n"
-                                              "0,NEG,cpu,fake,[^\n]*\n0,NEG,opencl,fake,[^\n]*\n"
-                                              "0,NEG,reference,[^\n]*\n1,SIN,cpu,[^\n]*\n"
-                                              "1,SIN,reference,[^\n]*,\"'=a,\"\"<b>\"\n"));
+  EXPECT_THAT(printed_,
+              testing::MatchesRegex("index,type,backend,variant,kernel,ms,vs_best,name\n"
+                                    "0,NEG,cpu,0,fake,[^\n]*\n0,NEG,opencl,0,fake,[^\n]*\n"
+                                    "0,NEG,reference,[^\n]*\n1,SIN,cpu,[^\n]*\n"
+                                    "1,SIN,reference,[^\n]*,\"'=a,\"\"<b>\"\n"));
   run("bench", {{"model", {named}}}, {{"format", "html"}, {"runs", "1"}, {"backends", "cpu"}});
   EXPECT_THAT(printed_, testing::AllOf(HasSubstr("&#60;b&#62;"), Not(HasSubstr("opencl"))));
 }
