@@ -8,6 +8,11 @@
 
 #include "core/base/lines.h"
 
+#ifdef __SANITIZE_ADDRESS__
+/// PoCL never frees its compiler.
+extern "C" const char* __lsan_default_suppressions() { return "leak:libpocl\nleak:libLLVM\n"; }
+#endif
+
 namespace oned::opencl {
 namespace {
 
@@ -117,15 +122,14 @@ void Release::operator()(_cl_mem* memory) const { clReleaseMemObject(memory); }
 void Release::operator()(_cl_program* program) const { clReleaseProgram(program); }
 
 std::string Code::binary() const {
+  const auto get = [&](cl_program_info key, size_t size, void* to) {
+    return clGetProgramInfo(program_.get(), key, size, to, nullptr) == CL_SUCCESS;
+  };
   size_t size = 0;
-  check(clGetProgramInfo(program_.get(), CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr),
-        "get a program's binary");
+  if (!get(CL_PROGRAM_BINARY_SIZES, sizeof size, &size)) return {};
   std::string binary(size, '\0');
   char* start = binary.data();
-  check(clGetProgramInfo(program_.get(), CL_PROGRAM_BINARIES, sizeof start,
-                         static_cast<void*>(&start), nullptr),
-        "get a program's binary");
-  return binary;
+  return get(CL_PROGRAM_BINARIES, sizeof start, static_cast<void*>(&start)) ? binary : "";
 }
 
 void CommandQueue::write(std::span<const std::byte> from, const Memory& to, int64_t offset) {

@@ -37,7 +37,7 @@ struct Memory : DeviceBuffer {
 /// A built program, and the one kernel in it.
 class Code {
  public:
-  /// What the driver can load in place of the source.
+  /// What the driver can load in place of the source, or nothing if it gives none.
   std::string binary() const;
   /// The most items that a work group of it can have.
   int64_t largest_group() const { return largest_group_; }

@@ -48,7 +48,8 @@ std::unique_ptr<Code> Programs::build(const std::string& kernel, const std::stri
     }
   }
   std::unique_ptr<Code> code = driver_.compile(source, kernel, options);
-  if (cache.keeps()) cache.store("program", key, code->binary());
+  const std::string binary = cache.keeps() ? code->binary() : "";
+  if (!binary.empty()) cache.store("program", key, binary);
   return code;
 }
 

@@ -57,6 +57,18 @@ def test_a_failed_build_gives_a_fallback_with_the_compilers_words(user):
     assert_falls_back(user, "opencl", "cannot build the kernel 'map'")
 
 
+def test_a_tensor_that_the_device_has_no_room_for_gives_a_fallback(user):
+    user.environment["POCL_MEMORY_LIMIT"] = "1"  # GiB, of which a buffer may have a quarter.
+    shape = np.int32([25_000_000, 3])
+    x, tall, y = (Tensor("float32", dims) for dims in ([1, 3], shape.tolist(), [1, 3]))
+    graph = Graph([x], [y])
+    graph.add("BROADCAST_TO", [x, constant(shape)], tall)
+    graph.add("SLICE", [tall, constant(np.int32([77, 0])), constant(np.int32([1, 3]))], y)
+    (user.folder / "net.tflite").write_bytes(Model([graph]).to_bytes())
+    assert "cannot allocate 300000000 bytes" in infer(user, "net.tflite", "-b", "opencl")
+    np.testing.assert_array_equal(output(user), X)
+
+
 @pytest.fixture
 def plugins(user):
     folder = user.root / "plug-ins"
