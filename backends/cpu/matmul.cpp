@@ -149,6 +149,7 @@ class MatmulKernel : public Kernel {
   }
 
   void pack_integers(const int16_t* first, int64_t count, uint32_t* panel, int64_t width) const {
+    if (count < width) std::fill_n(panel, planes_ * words_ * width, 0);
     if (planes_ == 1) return right_.pairs(first, count, panel, width, 1, std::identity());
     right_.pairs(first, count, panel, width, 1, [](int16_t x) { return plane_part(x, 0, 2); });
     right_.pairs(first, count, panel + words_ * width, width, 1,

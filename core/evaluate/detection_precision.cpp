@@ -139,7 +139,8 @@ class DetectionScorer : public Scorer {
       found.try_emplace(object.category);
     }
     for (auto& [category, some] : found) {
-      std::ranges::sort(some, {}, [](const Detection& it) { return std::pair(-it.score, it.place); });
+      std::ranges::sort(some, {},
+                        [](const Detection& it) { return std::pair(-it.score, it.place); });
       some.resize(std::min<size_t>(some.size(), kMostDetections));
       for (size_t size = 0; size < kSizes.size(); ++size) {
         match(some, objects[category], kSizes[size], image.id, tallies_[size][category]);
@@ -225,7 +226,8 @@ class DetectionScorer : public Scorer {
           std::abs(kind) < 0x1p31 && (classes.type().is_quantized() || kind == std::round(kind)),
           "detection ", i, " has the class ", kind, "; name the outputs with --scored_outputs");
       require(!std::isnan(score), "the score of detection ", i, " is NaN");
-      found[std::llround(kind) + labels_->class_offset].push_back({score, i, box_at(boxes, i, image)});
+      found[std::llround(kind) + labels_->class_offset].push_back(
+          {score, i, box_at(boxes, i, image)});
     }
     return found;
   }

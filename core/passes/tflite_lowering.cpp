@@ -183,8 +183,10 @@ std::string obstacle(const Node& node) {
              "--quantized_dtype int8";
     }
   }
-  if (node.as<Dequantize>() && node.input(0)->dtype() == DType::kInt16 && node.input(0)->type.quantization.is_per_channel()) {
-    return "TFLite has no int16 weights with a scale per channel; quantize with --quantized_dtype float16";
+  if (node.as<Dequantize>() && node.input(0)->dtype() == DType::kInt16 &&
+      node.input(0)->type.quantization.is_per_channel()) {
+    return "TFLite has no int16 weights with a scale per channel; quantize with --quantized_dtype "
+           "float16";
   }
   const bool convolves =
       node.as<Conv2D>() || node.as<DepthwiseConv2D>() || node.as<TransposeConv>();

@@ -197,7 +197,9 @@ def test_dynamic_range_matches_litert_where_no_rounding_flips(product):
 
 
 @pytest.mark.skipif(not SHARED.exists(), reason="needs ../shared")
-@pytest.mark.parametrize(("scheme", "instead"), [("uint8", "int8"), ("int16", "int16x8"), ("weights_int16", "float16")])
+@pytest.mark.parametrize(
+    ("scheme", "instead"), [("uint8", "int8"), ("int16", "int16x8"), ("weights_int16", "float16")]
+)
 def test_a_scheme_that_tflite_lacks_is_refused_with_one_that_it_has(product, scheme, instead):
     words = ["-i", SHARED / "models/tflite_resnet8_float/model.tflite", "-o", "q.circle"]
     product.user.onecc("quantize", *words, "--quantized_dtype", scheme, "--granularity", "channel")

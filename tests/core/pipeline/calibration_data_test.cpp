@@ -50,6 +50,33 @@ TEST_F(CalibrationData, AListHasAFilePerInputOrOneForAll) {
   EXPECT_THAT(spelled(samples, 1), ElementsAre("f32[2] 4 5", "f32[1] 6"));
 }
 
+TEST_F(CalibrationData, TheFirstAxisOfAnArrayCountsSamplesOrStandsInForTheBatch) {
+  const InputFile rows =
+      tensor_file("rows.NPY", Tensor::of<float>({4, 2}, {1, 2, 3, 4, 5, 6, 7, 8}));
+  for (const auto& [input, count, second] : {std::tuple("f32[2]", 4, "f32[2] 3 4"),
+                                             {"f32[n, 2]", 4, "f32[1, 2] 3 4"},
+                                             {"f32[2, 2]", 2, "f32[2, 2] 5 6 7 8"}}) {
+    inputs_ = concat("input a: ", input);
+    const Samples samples = open({rows}, "h5");
+    EXPECT_EQ(samples.names.size(), count);
+    EXPECT_THAT(spelled(samples, 1), ElementsAre(second));
+  }
+  inputs_ = "input a: f32[3, 2]";
+  EXPECT_THAT(reading({rows}, "npy"),
+              FailsWith("input 'a' takes float32[3, 2], but its array is float32[4, 2]"));
+  inputs_ = "input a: f32[2] input b: f32[2]";
+  EXPECT_THAT(reading({rows}, "npy"), FailsWith("it holds one array, but the model has 2 inputs"));
+}
+
+TEST_F(CalibrationData, AListMayMixArraysAndRawFiles) {
+  inputs_ = "input a: f32[1, n] input b: f32[1]";
+  const Samples samples =
+      open({file("list.txt", text("a.npy b")),
+            tensor_file("a.npy", Tensor::of<float>({3}, {1, 2, 3}), "a.npy"), listed("b", {4})},
+           "list");
+  EXPECT_THAT(spelled(samples, 0), ElementsAre("f32[1, 3] 1 2 3", "f32[1] 4"));
+}
+
 TEST_F(CalibrationData, RefusesAListThatDoesNotFit) {
   const auto list = [&](std::string_view lines) {
     return reading({file("list.txt", text(lines)), listed("a", {1, 2})}, "filelist");
