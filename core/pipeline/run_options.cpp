@@ -140,8 +140,8 @@ void ModelToRun::report_fallbacks(const Plan& plan) const {
     const bool was_named = settings.default_backend || (settings.rules && !task.reason.empty());
     const bool is_last_resort = task.backend == available.entries().back().name;
     if (!was_named && !is_fault && !(settings.strict && is_last_resort)) continue;
-    const std::string type = is_fault ? "" : concat(task.last_node().op.name(), ' ');
-    by_cause[concat(type, "on ", task.backend, ", not on ", wanted, ": ", why)].emplace_back(
+    const std::string_view type = is_fault ? "operator" : task.last_node().op.name();
+    by_cause[concat(type, " on ", task.backend, ", not on ", wanted, ": ", why)].emplace_back(
         task.last_node().name());
   }
   std::string list;

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from own_daemon import onecc, own_daemon
 
-# A backend that takes this many times the best one's time is measured only once.
-HOPELESS = 1.5
+# How long each plan runs in a round, since a burst of noise can outlast many short runs.
+ROUND_MS = 100
 
 
-def profile(model: Path, *flags: str) -> tuple[float, set[str]]:
+def profile(model: Path, runs: int, *flags: str) -> tuple[float, set[str]]:
     """The least latency, and the backends that ran something."""
-    report = json.loads(onecc("profile", model, "--json", "--runs", "100", *flags).stdout)
+    report = json.loads(onecc("profile", model, "--json", "--runs", str(runs), *flags).stdout)
     used = {task["backend"] for task in report["operators"] if task["kernel"] != "none"}
     return report["latency_ms"]["min"], used
 
@@ -24,20 +24,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+", type=Path)
     parser.add_argument("--backends", default="cpu,opencl")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=8)
     arguments = parser.parse_args()
     singles = arguments.backends.split(",")
     print("| Model |", " | ".join([*singles, "auto", "auto / best", "auto runs on"]), "|")
     with own_daemon():
         for model in arguments.models:
             onecc("profile", model, "--backends", arguments.backends, "--runs", "1")
-            least: dict[str, float] = {}
+            least = {plan: profile(model, 10, "-b", plan)[0] for plan in [*singles, "auto"]}
             for _ in range(arguments.rounds):
-                for plan in [*singles, "auto"]:
-                    if plan in least and least[plan] > HOPELESS * min(least.values()):
-                        continue
-                    ms, used = profile(model, "-b", plan)
-                    least[plan] = min(ms, least.get(plan, ms))
+                for plan, best in least.items():
+                    ms, used = profile(model, max(5, int(ROUND_MS / best)), "-b", plan)
+                    least[plan] = min(ms, best)
             ratio = least["auto"] / min(least[plan] for plan in singles)
             cells = [f"{ms:.3f}" for ms in least.values()] + [
                 f"{ratio:.2f}",
