@@ -40,6 +40,7 @@ std::optional<Claim> claim_bilinear(const Request& request);
 std::optional<Claim> claim_concatenation(const Request& request);
 std::optional<Claim> claim_function(const Request& request);
 std::optional<Claim> claim_gather(const Request& request);
+std::optional<Claim> claim_integers(const Request& request);
 std::optional<Claim> claim_layer(const Request& request);
 std::optional<Claim> claim_lookup(const Request& request);
 std::optional<Claim> claim_matmul(const Request& request);

@@ -71,6 +71,15 @@ bool is_mappable(const Value* value) {
          value->dtype() == DType::kBool;
 }
 
+/// The output, and then each input, broadcast to it.
+std::vector<Access> operands_of(const Node& node) {
+  const Dims dims = node.output()->shape().dims();
+  std::vector<Access> operands = {Access::whole(Slot::output(), node.output()->type, dims)};
+  for (int i = 0; i < std::ssize(node.inputs()); ++i)
+    operands.push_back(Access::whole(Slot::input(i), node.input(i)->type, dims));
+  return operands;
+}
+
 }  // namespace
 
 std::optional<Claim> claim_function(const Request& request) {
@@ -84,11 +93,10 @@ std::optional<Claim> claim_function(const Request& request) {
   formula.activation = *clamp;
 
   const Dims dims = output.shape.dims();
+  const std::vector<Access> operands = operands_of(node);
   Claim claim{{&node}, {node.inputs().begin(), node.inputs().end()}};
-  std::vector<Access> operands = {Access::whole(Slot::output(), output, dims)};
   for (int i = 0; i < std::ssize(claim.inputs); ++i) {
     const TensorType& input = claim.inputs[i]->type;
-    operands.push_back(Access::whole(Slot::input(i), input, dims));
     if (input.dtype == output.dtype && input.elements() == output.elements())
       claim.overwritable.push_back(i);
   }
@@ -96,6 +104,31 @@ std::optional<Claim> claim_function(const Request& request) {
     return std::vector{map_launch(device, formula, dims, operands, grain)};
   });
   return claim;
+}
+
+std::optional<Claim> claim_integers(const Request& request) {
+  const Node& node = request.node;
+  const std::vector<Access> operands = operands_of(node);
+  const auto is_plain = [](const Access& operand) {
+    const TensorType& type = *operand.type;
+    return type.dtype == DType::kBool || (kIndexTypes.contains(type.dtype) && !type.is_quantized());
+  };
+  if (own_activation(node) != Activation::kNone || !std::ranges::all_of(operands, is_plain))
+    return std::nullopt;
+  const auto launches = [&node, operands](int grain) {
+    IntegerArgs args{walk_of(node.output()->shape().dims(), operands, grain),
+                     formula_of(node).function};
+    std::vector<Slot> buffers(kWalkOperands);
+    for (size_t i = 0; i < operands.size(); ++i) {
+      args.sizes[i] = static_cast<int>(element_size(operands[i].type->dtype));
+      buffers[i] = operands[i].slot;
+    }
+    return std::vector<Launch>{{"integers", "", bytes_of(args), buffers, args.walk.items}};
+  };
+  return Claim{{&node},
+               {node.inputs().begin(), node.inputs().end()},
+               {},
+               request.preparing("integers", launches)};
 }
 
 std::optional<Claim> claim_lookup(const Request& request) {

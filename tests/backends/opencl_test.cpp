@@ -48,7 +48,7 @@ TEST(OpenCl, KeepsTensorsOnTheDeviceBetweenItsOperators) {
 
 TEST(OpenCl, SaysWhyItLeavesAnOperator) {
   const Backends backends = on_opencl();
-  EXPECT_EQ(outline_of(parse_model("input x: i32[4]  output ADD(x, x)"), backends),
+  EXPECT_EQ(outline_of(parse_model("input x: i32[4]  output NEG(x)"), backends),
             "reference (it has no kernel for this operator in int32)");
   EXPECT_EQ(outline_of(parse_model("input x: f32[4]  output SIGN(x)"), backends),
             "reference (it has no kernel for this operator)");
@@ -72,6 +72,27 @@ TEST(OpenCl, RunsTheFunctionsThatCpuLacks) {
     EXPECT_TRUE(tensors_match(run_on_reference(model, inputs)[0],
                               run_model(model, inputs, backends)[0], {1e-5}))
         << call;
+  }
+}
+
+TEST(OpenCl, KeepsEveryBitOfIntegers) {
+  const Backends backends = on_opencl();
+  for (const char* type : {"i32", "i64"}) {
+    for (const char* call :
+         {"ADD(x, y)", "SUB(y, x)", "MUL(MUL(x, y), y)", "MAXIMUM(x, y)", "MINIMUM(x, y)",
+          "EQUAL(MAXIMUM(x, y), x)", "NOT_EQUAL(MAXIMUM(x, y), x)", "LESS_EQUAL(MAXIMUM(x, y), x)",
+          "GREATER_EQUAL(MINIMUM(x, y), x)", "GREATER(x, y)", "SELECT_V2(LESS(x, y), y, x)"}) {
+      const Model model =
+          parse_model(concat("input x: ", type, "[5, 21]  input y: ", type, "[21]  output ", call));
+      Random random(3);
+      std::vector<Tensor> inputs;
+      for (const Value* input : model.main().inputs())
+        inputs.push_back(random_tensor(input->type, random, -2e9, 2e9));
+      EXPECT_THAT(outline_of(model, backends), Not(HasSubstr("reference"))) << call;
+      EXPECT_TRUE(run_on_reference(model, inputs)[0].data ==
+                  run_model(model, inputs, backends)[0].data)
+          << type << ' ' << call;
+    }
   }
 }
 

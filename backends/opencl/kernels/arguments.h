@@ -95,6 +95,13 @@ struct MapArgs {
   struct Target target;
 };
 
+struct IntegerArgs {
+  struct Walk walk;
+  int function;
+  /// Of each operand's elements, in bytes, or 0 if there is no such operand.
+  int sizes[kWalkOperands];
+};
+
 struct CopyArgs {
   struct Walk walk;
   int element_size;
