@@ -29,7 +29,17 @@ bool reads_constant_floats(const Node& node) {
 struct Verdict {
   /// By how much the worst goal is missed; 0 or less if all are met.
   double shortfall = -INFINITY;
+  /// Whether the worst cosine uses at most half of what the budget allows it to lose. Among many
+  /// other samples, some will be worse than any that was held out.
+  bool has_reserve = true;
   std::vector<std::string> figures;
+};
+
+/// A mix that has been measured.
+struct Trial {
+  const Mix* mix = nullptr;
+  double shortfall = INFINITY;
+  std::string description;
 };
 
 class Search {
@@ -58,13 +68,12 @@ class Search {
       next = std::min(next, passing - 1);
       (passes(mixes[next]) ? passing : failing) = next;
     }
-    if (passing == std::ssize(mixes)) {
-      fail_as(ErrorKind::kCheckFailed, "no mix meets the budget; the nearest, with ",
-              nearest_text_);
+    const Trial& best = cheapest_safe_.mix ? cheapest_safe_ : nearest_;
+    if (best.shortfall > 0) {
+      fail_as(ErrorKind::kCheckFailed, "no mix meets the budget; the nearest, with ", best.description);
     }
-    quantizer_.recipe = recipe_for(mixes[passing]);
-    quantizer_.bench().reporter.info("the cheapest mix that meets the budget, with " +
-                                     passing_text_);
+    quantizer_.recipe = recipe_for(*best.mix);
+    quantizer_.bench().reporter.info("the mix for the budget, with " + best.description);
   }
 
  private:
@@ -190,22 +199,12 @@ class Search {
     return recipe;
   }
 
-  static double safe_cosine(std::span<const Deviation> samples) {
-    const double mean = mean_of(samples, &Deviation::cosine);
-    double worst = 1, variance = 0;
-    for (const Deviation& sample : samples) {
-      worst = std::min(worst, sample.cosine);
-      variance += (sample.cosine - mean) * (sample.cosine - mean) / std::ssize(samples);
-    }
-    return std::min(worst, mean - 3 * std::sqrt(variance));
-  }
-
   Verdict verdict_on(const Recipe& recipe) const {
     const std::optional<SampleOutputs> outputs = try_run(judge_, recipe);
-    if (!outputs) return {INFINITY, {"a failed run"}};
+    if (!outputs) return {INFINITY, false, {"a failed run"}};
     double cosine = 1, top1_match = 1;
     for (const std::vector<Deviation>& output : judge_.compare(*outputs)) {
-      cosine = std::min(cosine, safe_cosine(output));
+      for (const Deviation& sample : output) cosine = std::min(cosine, sample.cosine);
       top1_match = std::min(top1_match, mean_of(output, &Deviation::top1_match));
     }
     Verdict verdict;
@@ -213,7 +212,10 @@ class Search {
       verdict.figures.push_back(concat(name, " of ", std::setprecision(7), value));
       verdict.shortfall = std::max(verdict.shortfall, shortfall);
     };
-    if (budget_.min_cosine) note("a cosine", cosine, *budget_.min_cosine - cosine);
+    if (budget_.min_cosine) {
+      note("a least cosine", cosine, *budget_.min_cosine - cosine);
+      verdict.has_reserve = 2 * (1 - cosine) <= 1 - *budget_.min_cosine;
+    }
     if (budget_.min_top1_match)
       note("a top-1 match", top1_match, *budget_.min_top1_match - top1_match);
     if (budget_.max_drop) {
@@ -241,13 +243,10 @@ class Search {
                                     " on ", judge_.expected().size(), " held-out samples");
     quantizer_.bench().reporter.detail(concat("cost ", problem_.cost_of(mix), ", estimated error ",
                                               std::sqrt(problem_.error_of(mix)), ": ", text));
-    if (verdict.shortfall <= 0) {
-      passing_text_ = text;
-    } else if (verdict.shortfall <= nearest_shortfall_) {
-      nearest_shortfall_ = verdict.shortfall;
-      nearest_text_ = text;
-    }
-    return verdict.shortfall <= 0;
+    const bool is_safe = verdict.shortfall <= 0 && verdict.has_reserve;
+    if (is_safe) cheapest_safe_ = {&mix, verdict.shortfall, text};
+    if (verdict.shortfall <= nearest_.shortfall) nearest_ = {&mix, verdict.shortfall, text};
+    return is_safe;
   }
 
   Quantizer& quantizer_;
@@ -259,9 +258,8 @@ class Search {
   Judge judge_;
   double float_score_;
   MixProblem problem_;
-  std::string passing_text_;
-  std::string nearest_text_;
-  double nearest_shortfall_ = INFINITY;
+  Trial cheapest_safe_;
+  Trial nearest_;
 };
 
 }  // namespace

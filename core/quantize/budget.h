@@ -7,7 +7,7 @@ namespace oned {
 /// What a quantized model must reach on samples that calibration has not seen. Each holds for each
 /// output.
 struct Budget {
-  /// Of the worst sample, or of the mean less three standard deviations if that is lower.
+  /// Of each sample.
   std::optional<double> min_cosine;
   std::optional<double> min_top1_match;
   /// Of `score`, from the float model's.

@@ -51,6 +51,20 @@ std::string missing_kernel(const Node& node, const Scheme& scheme) {
   return infer_outputs(node.op, inputs, outputs).unsupported;
 }
 
+/// The operators that make `value` of a CAST's result and constants; none if it has other sources.
+std::vector<const Node*> chain_from_cast(const Value* value) {
+  const auto varies = [](const Value* input) { return is_float32(input) && !input->is_constant(); };
+  std::vector<const Node*> chain;
+  while (value && value->producer()) {
+    const Node* writer = value->producer();
+    if (is_one_of(*writer, {"CAST"})) return chain;
+    if (layer_operands(*writer) || std::ranges::count_if(writer->inputs(), varies) != 1) break;
+    chain.push_back(writer);
+    value = *std::ranges::find_if(writer->inputs(), varies);
+  }
+  return {};
+}
+
 std::string layer_obstacle(const Node& node, const LayerOperands& layer) {
   const auto* dense = node.as<FullyConnected>();
   if (dense && dense->weights_format != FullyConnected::kRowMajor) {
@@ -107,11 +121,16 @@ void FloatModel::trace_masks_and_sizes(const Graph& graph) {
       if (gives_sizes) sizes_.insert(output);
       if (passes_mask && is_float32(output)) masked_.insert(output);
     }
+    if (!passes_mask) continue;
+    for (const Value* input : node.inputs()) {
+      const std::vector<const Node*> chain = chain_from_cast(input);
+      mask_makers_.insert(chain.begin(), chain.end());
+    }
   }
 }
 
 bool FloatModel::stays_as_it_is(const Node& node) const {
-  return is_one_of(node, {"ASSIGN_VARIABLE", "CAST", "IF", "READ_VARIABLE", "WHILE"}) ||
+  return is_one_of(node, {"ASSIGN_VARIABLE", "CAST", "IF", "READ_VARIABLE", "WHILE"}) || mask_makers_.contains(&node) ||
          (!node.outputs().empty() && sizes_.contains(node.output()));
 }
 

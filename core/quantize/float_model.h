@@ -20,7 +20,7 @@ class FloatModel {
   const std::vector<const Node*>& nodes() const { return nodes_; }
 
   /// Whether it has nothing to quantize: it passes floats to a subgraph, a variable or another
-  /// type, or it works on sizes.
+  /// type, or it works on sizes or on the flags of a mask.
   bool stays_as_it_is(const Node& node) const;
   /// Why it has no form in an integer scheme; empty if it has.
   std::string obstacle(const Node& node, const Scheme& scheme) const;
@@ -33,6 +33,8 @@ class FloatModel {
   Model model_;
   std::vector<const Node*> nodes_;
   std::unordered_set<const Value*> masked_;
+  /// Between integer flags and a mask. Samples without padding would give them no range.
+  std::unordered_set<const Node*> mask_makers_;
   /// Computed from shapes and constants alone.
   std::unordered_set<const Value*> sizes_;
   std::unordered_set<const Value*> not_finite_;

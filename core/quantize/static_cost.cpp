@@ -13,9 +13,9 @@ constexpr double kPerConstantByte = 1;
 constexpr double kPerConvertedElement = 6;
 
 double per_multiply_add(const Scheme& scheme) {
-  if (!scheme.is_integer()) return scheme.is_dynamic ? 0.45 : 1;
-  if (scheme.activations != DType::kInt16) return 0.4;
-  return scheme.weights == DType::kInt16 ? 1.5 : 0.7;
+  if (!scheme.is_integer()) return scheme.is_dynamic ? 0.5 : 1;
+  if (scheme.activations != DType::kInt16) return scheme.weights == DType::kUInt8 ? 0.58 : 0.45;
+  return scheme.weights == DType::kInt16 ? 1.15 : 0.6;
 }
 
 /// Integers are computed on as floats, and floats can be fused with their neighbours.

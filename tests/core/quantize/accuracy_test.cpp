@@ -226,7 +226,7 @@ TEST_F(Accuracy, ABudgetThatCannotBeMetSaysHowNearItCame) {
   } catch (const Error& error) {
     EXPECT_EQ(error.kind(), ErrorKind::kCheckFailed);
     EXPECT_THAT(error.what(),
-                HasSubstr("the nearest, with 6 int16 operators, has a cosine of 0.999"));
+                HasSubstr("the nearest, with 6 int16 operators, has a least cosine of 0.999"));
   }
 }
 

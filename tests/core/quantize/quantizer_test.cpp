@@ -302,14 +302,15 @@ TEST_F(Quantizing, LeavesInFloatOnRequestAndSaysWhat) {
 
 TEST_F(Quantizing, NeverRoundsAnAttentionMask) {
   constexpr std::string_view kText = R"(
-    input x: f32[2, 4] input hidden: bool[2, 4]
-    mask = SELECT_V2(hidden, f32[] {-3.4028235e38}, f32[] {0})
+    input x: f32[2, 4] input shown: bool[2, 4]
+    flags: f32 = CAST(shown)
+    mask = MUL(SUB(f32[] {1}, flags), f32[] {-3.4028235e38})
     output MUL(SOFTMAX(ADD(x, mask)), x))";
   EXPECT_THAT(quantizing(kText), FailsWith("it reads a mask of minus infinity"));
   options_.precisions.float_fallback = true;
   use_float_ports();
   EXPECT_EQ(operator_names(quantized(kText)),
-            "SELECT_V2 ADD SOFTMAX QUANTIZE QUANTIZE MUL DEQUANTIZE");
+            "CAST SUB MUL ADD SOFTMAX QUANTIZE QUANTIZE MUL DEQUANTIZE");
 }
 
 TEST_F(Quantizing, QuantizesInsideLoopsAndTheBranchesThatItSaw) {
