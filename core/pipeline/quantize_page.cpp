@@ -12,13 +12,18 @@ p { color: #556070; margin: .3em 0 .8em }
 table { border-collapse: collapse } table.wide { width: 100% }
 th, td { padding: 3px 10px; border-bottom: 1px solid #e2e6ec; text-align: right; white-space: nowrap }
 th { color: #556070; position: sticky; top: 0; background: #fff }
-.text { text-align: left } td.name { text-align: left; white-space: normal; overflow-wrap: anywhere }
+.text { text-align: left } td.name { text-align: left; max-width: 20em; overflow: hidden; text-overflow: ellipsis }
 tr:target { background: #fff4d6 } a { color: #1f5fbf } svg { display: block } svg text { font-size: 11px; fill: #556070 }
 .kept { fill: #6f9be0 } .cut { fill: #d9472b } .alone { fill: #e8923a } .grid { stroke: #e2e6ec }
 .sum { fill: none; stroke: #1f5fbf; stroke-width: 2 })";
 
 std::string figure(double value) { return concat(std::setprecision(3), value); }
 std::string percent(double share) { return share == 0 ? "0" : figure(100 * share) + "%"; }
+
+std::string clipped_text(const LayerAnalysis& layer) {
+  if (!layer.limits) return "";
+  return 0 < layer.clipped && layer.clipped < 1e-5 ? "&lt; 0.001%" : percent(layer.clipped);
+}
 
 std::string row_of(std::string_view name, std::initializer_list<std::string> cells) {
   return concat("<tr><td class=name>", name, "<td>", join(cells, "<td>"), "\n");
@@ -102,12 +107,12 @@ std::string layer_table(const QuantizeReport& report, std::span<const size_t> pl
   for (const size_t place : places) {
     const LayerAnalysis& layer = report.layers[place];
     const std::string name = html_text(layer.node->name());
-    html += are_targets ? concat("<tr id=layer", place, "><td class=name>", name)
-                        : concat("<tr><td class=name><a href='#layer", place, "'>", name, "</a>");
+    const std::string cell = concat("<td class=name title='", name, "'>");
+    html += are_targets ? concat("<tr id=layer", place, ">", cell, name)
+                        : concat("<tr>", cell, "<a href='#layer", place, "'>", name, "</a>");
     html += concat("<td class=text>", html_text(layer.node->op.name()), "<td class=text>",
                    layer.precision.scheme->name, "<td>", layer.alone ? percent(*layer.alone) : "",
-                   "<td>", percent(layer.accumulated), "<td>",
-                   layer.limits ? percent(layer.clipped) : "", "<td>",
+                   "<td>", percent(layer.accumulated), "<td>", clipped_text(layer), "<td>",
                    figure(layer.histogram.range().min), "<td>", histogram_chart(layer),
                    "<td class=text>", figure(layer.histogram.range().max), "\n");
   }

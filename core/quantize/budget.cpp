@@ -70,7 +70,8 @@ class Search {
     }
     const Trial& best = cheapest_safe_.mix ? cheapest_safe_ : nearest_;
     if (best.shortfall > 0) {
-      fail_as(ErrorKind::kCheckFailed, "no mix meets the budget; the nearest, with ", best.description);
+      fail_as(ErrorKind::kCheckFailed, "no mix meets the budget; the nearest, with ",
+              best.description);
     }
     quantizer_.recipe = recipe_for(*best.mix);
     quantizer_.bench().reporter.info("the mix for the budget, with " + best.description);

@@ -130,7 +130,9 @@ void FloatModel::trace_masks_and_sizes(const Graph& graph) {
 }
 
 bool FloatModel::stays_as_it_is(const Node& node) const {
-  return is_one_of(node, {"ASSIGN_VARIABLE", "CAST", "IF", "READ_VARIABLE", "WHILE"}) || mask_makers_.contains(&node) ||
+  return is_one_of(node, {"ASSIGN_VARIABLE", "CAST", "DYNAMIC_UPDATE_SLICE", "IF", "READ_VARIABLE",
+                          "WHILE"}) ||
+         mask_makers_.contains(&node) ||
          (!node.outputs().empty() && sizes_.contains(node.output()));
 }
 

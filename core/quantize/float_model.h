@@ -19,8 +19,8 @@ class FloatModel {
   /// The operators that read or write floats, of all subgraphs in order.
   const std::vector<const Node*>& nodes() const { return nodes_; }
 
-  /// Whether it has nothing to quantize: it passes floats to a subgraph, a variable or another
-  /// type, or it works on sizes or on the flags of a mask.
+  /// Whether it has nothing to quantize: it passes floats to a subgraph, a variable, a loop's
+  /// list or another type, or it works on sizes or on the flags of a mask.
   bool stays_as_it_is(const Node& node) const;
   /// Why it has no form in an integer scheme; empty if it has.
   std::string obstacle(const Node& node, const Scheme& scheme) const;

@@ -1,13 +1,17 @@
-"""What each scheme costs in accuracy: ResNet-8 on CIFAR-10, and the corpus on its own inputs.
+"""What each scheme costs in accuracy. It needs ../shared.
 
-It needs ../shared. Errors are against the float outputs that lie there.
+resnet8: on CIFAR-10. corpus: the least cosine of each model's outputs, on its own input.
+refinement: the error with --refine over that without, on images that calibration has not seen.
 """
 
 import argparse
 import csv
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from subprocess import CompletedProcess
 
+import cv2
 import numpy as np
 import numpy.typing as npt
 from ai_edge_litert.interpreter import Interpreter
@@ -18,6 +22,13 @@ CIFAR = SHARED / "datasets/cifar10"
 RESNET8 = SHARED / "models/tflite_resnet8_float/model.tflite"
 FLOAT_PORTS = ["--input_type=float32", "--output_type=float32"]
 UNCLIPPED = ["--min_percentile=0", "--max_percentile=100"]
+PICTURE_MODELS = {
+    "onnx_ultraface_slim",
+    "onnx_yunet",
+    "tf_mobilenet_features",
+    "tflite_mobilenet_v1_025_float",
+    "tflite_vww_mobilenet_float",
+}
 SCHEMES = [
     "uint8 --granularity=layer",
     "uint8",
@@ -36,7 +47,7 @@ SCHEMES = [
 ]
 
 
-def quantize(model: Path, data: Path, scheme: str, result: Path) -> str:
+def quantize(model: Path, data: Path, scheme: str, result: Path) -> CompletedProcess[str]:
     flags = [
         "--granularity=channel",
         *FLOAT_PORTS,
@@ -44,7 +55,7 @@ def quantize(model: Path, data: Path, scheme: str, result: Path) -> str:
         "--quantized_dtype",
         *scheme.split(),
     ]
-    return onecc("quantize", "-i", model, "-o", result, "-d", data, *flags).stderr
+    return onecc("quantize", "-i", model, "-o", result, "-d", data, *flags)
 
 
 def in_litert(model: Path, images: npt.NDArray) -> npt.NDArray:
@@ -100,7 +111,8 @@ def cosine(a: npt.NDArray, b: npt.NDArray) -> float:
     )
 
 
-def corpus(scratch: Path, schemes: list[str], only: str) -> None:
+def float_models(scratch: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[Path, Path]]:
+    """The folder of each float32 model with expected values, and its optimized circle file."""
     sys.dont_write_bytecode = True
     sys.path.append(str(SHARED / "check"))
     import corpus as check  # type: ignore[import-not-found]
@@ -108,42 +120,75 @@ def corpus(scratch: Path, schemes: list[str], only: str) -> None:
     with (SHARED / "models/index.tsv").open() as index:
         rows = csv.DictReader(index, delimiter="\t")
         in_float32 = {row["name"] for row in rows if row["kind"] == "float32"}
-    print("| Model | " + " | ".join(schemes) + " | In float |\n|" + "---|" * (len(schemes) + 2))
     for model in check.read_index(SHARED / "models"):
-        folder = SHARED / "models" / model.name
-        if model.name not in in_float32 or not model.tolerances or only not in model.name:
+        if model.name not in in_float32 or not model.tolerances or not wanted(model.name):
             continue
-        floats, result = scratch / "float.circle", scratch / "result.circle"
-        source = model.path
+        source, floats = model.path, scratch / "float.circle"
         if model.format != "circle":
-            onecc("import", *check.import_arguments(model), "-i", model.path, "-o", floats)
+            onecc("import", *check.import_arguments(model), "-i", source, "-o", floats)
             source = floats
         onecc("optimize", "--auto", "-i", source, "-o", floats)
-        inputs = [folder / f"input_{i}.npy" for i in range(len(model.inputs))]
-        data = scratch / "samples.txt"
+        yield SHARED / "models" / model.name, floats
+
+
+def print_row(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def corpus(scratch: Path, schemes: list[str], only: str) -> None:
+    print_row("Model", *schemes, "In float")
+    for folder, floats in float_models(scratch, lambda name: only in name):
+        inputs = sorted(folder.glob("input_*.npy"))
+        data, result = scratch / "samples.txt", scratch / "result.circle"
         data.write_text(" ".join(map(str, inputs)))
         cells = []
         for scheme in schemes:
-            log = quantize(floats, data, f"{scheme} -f list --float_fallback", result)
+            log = quantize(floats, data, f"{scheme} -f list --float_fallback", result).stderr
             onecc("infer", result, *(f"--input={it}" for it in inputs), "--output_dir", scratch)
             least = min(
-                cosine(np.load(scratch / f"output_{i}.npy"), np.load(folder / f"expected_{i}.npy"))
-                for i in range(len(model.outputs))
+                cosine(np.load(scratch / path.name.replace("expected", "output")), np.load(path))
+                for path in folder.glob("expected_*.npy")
             )
             cells.append(f"{least:.4f}")
         kept = sorted({line.split()[2] for line in log.splitlines() if line.split()[1:2] == ["x"]})
-        print(f"| {model.name} | " + " | ".join(cells) + f" | {', '.join(kept)} |", flush=True)
+        print_row(folder.name, *cells, ", ".join(kept))
+
+
+def pictures_like(example: npt.NDArray, file: str) -> npt.NDArray:
+    """100 CIFAR-10 images in the size, layout and range of a model's own input."""
+    is_planar = example.shape[1] == 3
+    size = (example.shape[2:] if is_planar else example.shape[1:3])[::-1]
+    pictures = np.stack([cv2.resize(it, size) for it in np.load(CIFAR / file)[:100]])
+    pictures = example.min() + np.ptp(example) * pictures.astype(np.float32) / 255
+    return pictures.transpose(0, 3, 1, 2) if is_planar else pictures
+
+
+def refinement(scratch: Path, schemes: list[str]) -> None:
+    print_row("Model", *schemes)
+    for folder, floats in float_models(scratch, lambda name: name in PICTURE_MODELS):
+        example = np.load(folder / "input_0.npy")
+        for part in ("calibration", "test"):
+            np.save(scratch / f"{part}.npy", pictures_like(example, f"{part}_images.npy"))
+
+        def error(scheme: str, model: Path = floats) -> float:
+            flags = f"{scheme} --evaluate_result --test_data={scratch}/test.npy"
+            printed = quantize(model, scratch / "calibration.npy", flags, scratch / "q").stdout
+            return sum(float(line.split()[-1]) for line in printed.splitlines()[1:])
+
+        print_row(folder.name, *(f"{error(f'{it} --refine') / error(it):.2f}" for it in schemes))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=["resnet8", "corpus"])
+    parser.add_argument("table", choices=["resnet8", "corpus", "refinement"])
     parser.add_argument("schemes", nargs="*", help="each with its flags, as in 'int8 --refine'")
     parser.add_argument("--only", default="", help="a part of the corpus models' names")
     arguments = parser.parse_args()
     with own_daemon() as scratch:
         if arguments.table == "resnet8":
             resnet8(scratch, arguments.schemes or SCHEMES)
+        elif arguments.table == "refinement":
+            refinement(scratch, arguments.schemes or ["uint8", "int8", "weights_int4"])
         else:
             corpus(scratch, arguments.schemes or ["uint8", "int8", "int16"], arguments.only)
 

@@ -37,7 +37,7 @@ def write_samples(sentences: list[str], folder: Path) -> Path:
         tokens = tokenizer.encode(sentence)
         columns = [tokens.ids, tokens.attention_mask, tokens.type_ids]
         arrays = {name: np.array([it], np.int64) for name, it in zip(INPUTS, columns, strict=True)}
-        np.savez(folder / f"{number}.npz", **arrays)
+        np.savez(folder / f"{number}.npz", allow_pickle=False, **arrays)
     return folder
 
 

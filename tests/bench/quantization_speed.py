@@ -20,7 +20,7 @@ from own_daemon import onecc, own_daemon
 from tensorflow.lite.python import convert
 from tensorflow.lite.python.optimize import calibrator
 
-TURNS = 3
+TURNS = 2
 
 
 def with_onecc(scratch: Path, _: npt.NDArray) -> None:
