@@ -144,10 +144,10 @@ Precision base_precision(const Options& options, const QuantConfig& config, Quan
   return {&scheme, granularity};
 }
 
-std::string default_mix(const Scheme& base) {
-  if (base.name == "uint8") return "uint8,int16,float32";
-  if (base.name == "int8") return "int8,dynamic_int8,int16x8,float32";
-  return concat(base.name, ",float32");
+std::string_view default_mix(const Scheme& base) {
+  if (base.name == "uint8") return "dynamic_int8,int16,float32";
+  if (base.name == "int8") return "dynamic_int8,int16x8,float32";
+  return "float32";
 }
 
 }  // namespace
