@@ -28,7 +28,7 @@ std::vector<size_t> QuantizeReport::worst_layers() const {
   for (size_t i = 0; i < layers.size(); ++i) {
     if (layers[i].alone > 0.0) places.push_back(i);
   }
-  std::ranges::stable_sort(places, std::greater(), [&](size_t i) { return layers[i].alone; });
+  std::ranges::sort(places, {}, [&](size_t i) { return std::pair(-*layers[i].alone, i); });
   places.resize(std::min(places.size(), kShown));
   return places;
 }

@@ -103,7 +103,9 @@ class Refiner {
               found->second.add(part);
             });
     Recipe recipe = quantizer_.recipe;
-    for (const auto& [value, histogram] : histograms) {
+    for (const Value* value : float_activations(model_)) {
+      if (!histograms.contains(value)) continue;
+      const Histogram& histogram = histograms.at(value);
       // Of an output, the rare extremes are what counts, such as the best score.
       recipe.narrow_ranges[value] =
           value->is_graph_output() ? histogram.range() : histogram.best_range(scheme);
@@ -129,8 +131,9 @@ class Refiner {
       sharers.push_back(*std::ranges::find_if(node->inputs(), is_float32));
     }
     const Recipe start = quantizer_.recipe;
-    int misses = 0;
-    for (float share = 0.8F; share > 0.1F && misses < 2; share *= 0.8F) {
+    float share = 1;
+    for (int step = 0, misses = 0; step < 10 && misses < 2; ++step) {
+      share *= 0.8F;
       Recipe candidate = start;
       for (const Value* value : sharers) {
         if (value->is_constant()) return;
