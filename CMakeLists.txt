@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  # Without these, ccache passes over whatever uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()
 
 # C is enabled because CMake's HDF5 module probes with it.
@@ -47,12 +48,32 @@ function(oned_warnings target)
                                            $<$<BOOL:${ONED_WERROR}>:-Werror>)
 endfunction()
 
-# oned_library(NAME SOURCES file... [USES our_library...] [PRIVATE third_party_library...])
+# Parsing these takes a quarter of an average file's time. clang-tidy goes without, so it notices a
+# missing #include.
+set(ONED_STANDARD_HEADERS
+    <algorithm> <array> <atomic> <chrono> <cmath> <condition_variable> <filesystem> <functional>
+    <iomanip> <list> <map> <memory> <mutex> <numeric> <optional> <ranges> <set> <span> <sstream>
+    <thread> <unordered_map> <unordered_set> <variant> <vector>)
+
+# oned_precompiled(NAME header...) makes a target for REUSE_FROM.
+function(oned_precompiled name)
+  file(CONFIGURE OUTPUT ${ONED_GENERATED_DIR}/empty.cpp CONTENT "")
+  add_library(${name} OBJECT ${ONED_GENERATED_DIR}/empty.cpp)
+  target_precompile_headers(${name} PRIVATE ${ONED_STANDARD_HEADERS} ${ARGN})
+endfunction()
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+oned_precompiled(oned_standard_headers)
+
+# oned_library(NAME [OWN_FLAGS] SOURCES file... [USES our_library...] [PRIVATE other_library...])
+# OWN_FLAGS is for code whose instruction set does not suit the precompiled headers.
 function(oned_library name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;USES;PRIVATE" ${ARGN})
+  cmake_parse_arguments(ARG "OWN_FLAGS" "" "SOURCES;USES;PRIVATE" ${ARGN})
   add_library(${name} STATIC ${ARG_SOURCES})
   target_link_libraries(${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE})
   oned_warnings(${name})
+  if(NOT ARG_OWN_FLAGS)
+    target_precompile_headers(${name} REUSE_FROM oned_standard_headers)
+  endif()
 endfunction()
 
 find_package(Threads REQUIRED)

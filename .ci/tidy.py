@@ -4,6 +4,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "oned-tidy")
-TIDY = ["clang-tidy-22", "--quiet", "-p", str(BUILD)]
+TIDY = ["clang-tidy-22", "--quiet", "-p", str(BUILD / "tidy")]
 
 
 @functools.cache
@@ -25,6 +26,17 @@ def files_read() -> dict[str, list[str]]:
     log = subprocess.check_output(["ninja", "-C", BUILD, "-t", "deps"], text=True)
     blocks = [block.splitlines() for block in log.split("\n\n") if block.strip()]
     return {head.partition(":")[0]: [line.strip() for line in rest] for head, *rest in blocks}
+
+
+def commands() -> list[dict[str, str]]:
+    """Those of our own files, without the precompiled headers, which only GCC can read."""
+    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    ours = [entry for entry in entries if not Path(entry["file"]).is_relative_to(BUILD)]
+    for entry in ours:
+        entry["command"] = re.sub(r" -include \S+/cmake_pch.hxx| -fpch-preprocess", "", entry["command"])
+    (BUILD / "tidy").mkdir(exist_ok=True)
+    (BUILD / "tidy/compile_commands.json").write_text(json.dumps(ours))
+    return ours
 
 
 def check(source: str, stamp: Path) -> bool:
@@ -41,9 +53,7 @@ def main() -> None:
     settings = subprocess.check_output([TIDY[0], "--version"]) + digest(str(ROOT / ".clang-tidy"))
     inputs = files_read()
     stamps = {}
-    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        if Path(entry["file"]).is_relative_to(BUILD):
-            continue
+    for entry in commands():
         words = entry["command"].replace(str(ROOT), "").split()
         contents = b"".join(map(digest, inputs[words[words.index("-o") + 1]]))
         key = hashlib.sha256(settings + " ".join(words).encode() + contents).hexdigest()

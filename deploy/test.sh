@@ -7,4 +7,4 @@ deploy/setup.sh tests
 cmake --preset release
 cmake --build --preset release --parallel "$(nproc)"
 ctest --preset release --parallel "$(nproc)" | grep -Ev '^ +Start|Passed +[0-9.]+ sec$'
-.venv/bin/pytest
+.venv/bin/pytest --numprocesses "$(nproc)" --dist loadfile

@@ -6,7 +6,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set_property(SOURCE kernels/avx512.cpp PROPERTY COMPILE_OPTIONS ${avx512})
   set_property(SOURCE kernels/avx512_vnni.cpp PROPERTY COMPILE_OPTIONS ${avx512} -mavx512vnni)
 endif()
-oned_library(oned_cpu_kernels SOURCES ${kernels})
+oned_library(oned_cpu_kernels OWN_FLAGS SOURCES ${kernels})
 target_compile_options(oned_cpu_kernels PRIVATE -fno-math-errno -Wno-psabi $<$<CONFIG:Release>:-O3>)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
