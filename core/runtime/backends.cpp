@@ -46,12 +46,9 @@ Backends Backends::preferring(std::string_view name) const {
     for (const Entry& other : all()) names.push_back(other.name);
     fail_as(ErrorKind::kUsage, "there is no backend '", name, "'; choose auto, ", join(names));
   }
-  std::vector<Entry> chosen = {*entry};
-  if (std::ranges::count(spare_, name, &Entry::name) > 0) {
-    chosen.insert(chosen.end(), entries_.begin(), entries_.end());
-  } else if (entry != &entries_.back()) {
-    chosen.push_back(entries_.back());
-  }
+  const bool is_spare = std::ranges::count(spare_, name, &Entry::name) > 0;
+  std::vector<Entry> chosen(is_spare ? entries_.begin() : entries_.end() - 1, entries_.end());
+  if (entry != &entries_.back()) chosen.insert(chosen.begin(), *entry);
   return choosing(std::move(chosen));
 }
 
