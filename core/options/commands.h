@@ -41,8 +41,6 @@ struct Option {
   bool positional = false;
   /// If there are any, the value must be one of them.
   std::vector<std::string_view> choices;
-  /// Further values that ONE accepts.
-  std::vector<std::string_view> unbuilt_choices;
   /// The bounds of a number.
   double low = 0;
   double high = 0;

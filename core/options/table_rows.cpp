@@ -23,11 +23,9 @@ Option with_default(std::string_view value, Option option) {
   return option;
 }
 
-Option choice(std::string_view name, char letter, std::string_view help, Names choices,
-              Names unbuilt_choices) {
+Option choice(std::string_view name, char letter, std::string_view help, Names choices) {
   Option option = with_default(choices.front(), valued(kText, name, letter, "WORD", help));
   option.choices = std::move(choices);
-  option.unbuilt_choices = std::move(unbuilt_choices);
   return option;
 }
 

@@ -14,8 +14,7 @@ Option valued(OptionKind kind, std::string_view name, char letter, std::string_v
 Option required(Option option);
 Option with_default(std::string_view value, Option option);
 /// The first choice is the default.
-Option choice(std::string_view name, char letter, std::string_view help, Names choices,
-              Names unbuilt_choices = {});
+Option choice(std::string_view name, char letter, std::string_view help, Names choices);
 Option number(OptionKind kind, std::string_view name, double low, double high,
               std::string_view help);
 Option unbuilt(OptionKind kind, std::string_view name, char letter = '\0');

@@ -29,9 +29,6 @@ void check_number(const Option& option, const std::string& value) {
 
 void check_value(const Option& option, const std::string& value) {
   if (!option.built) fail_as(ErrorKind::kUsage, not_built(option.spelling()));
-  if (lists(option.unbuilt_choices, value)) {
-    fail_as(ErrorKind::kUsage, not_built(concat(option.spelling(), " ", value)));
-  }
   if (!option.choices.empty() && !lists(option.choices, value)) {
     fail_as(ErrorKind::kUsage, option.spelling(), " takes one of ", join(option.choices), ", not '",
             value, "'", did_you_mean(value, option.choices));

@@ -39,7 +39,7 @@ TEST(Flags, AcceptEverySpellingThatArgparseDoes) {
 }
 
 TEST(Flags, MayComeBeforeTheCommand) {
-  const auto [command, arguments] = parse({"--server", "unix:s", "import", "-V", "tflite"});
+  const auto [command, arguments, environment] = parse({"--server", "unix:s", "import", "-V", "tflite"});
   EXPECT_EQ(command->name, "import-tflite");
   EXPECT_EQ(arguments.one("server"), "unix:s");
   EXPECT_TRUE(arguments.has("verbose"));
@@ -53,7 +53,7 @@ TEST(Flags, InputsRepeatAndTheModelIsABareWord) {
 }
 
 TEST(Flags, SettingsHoldDefaultsAndNoPaths) {
-  const auto [command, arguments] =
+  const auto [command, arguments, environment] =
       parse({"quantize", "-i", "a", "--granularity", "channel", "--TF_style-maxpool"});
   const Options settings = arguments.settings(*command);
   EXPECT_EQ(settings.text("granularity"), "channel");
@@ -91,7 +91,7 @@ TEST(Flags, MistakesAreBadUsageAndNameTheirCause) {
   };
   for (const auto& [words, message] : cases) {
     try {
-      const auto [command, arguments] = parse(words);
+      const auto [command, arguments, environment] = parse(words);
       make_agenda(*command, arguments);
       ADD_FAILURE() << "accepted: " << join(words, " ");
     } catch (const Error& error) {
@@ -132,7 +132,7 @@ TEST(CommandTable, HasNoClashesAndHelpShowsWhatIsBuilt) {
 
 TEST(CommandTable, HasASwitchForEveryPass) {
   for (const PassName& pass : pass_names()) {
-    const auto [command, arguments] = parse({"optimize", concat("--", pass.name)});
+    const auto [command, arguments, environment] = parse({"optimize", concat("--", pass.name)});
     EXPECT_TRUE(arguments.settings(*command).has(pass.name)) << pass.name;
   }
 }
