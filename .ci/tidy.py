@@ -33,7 +33,9 @@ def commands() -> list[dict[str, str]]:
     entries = json.loads((BUILD / "compile_commands.json").read_text())
     ours = [entry for entry in entries if not Path(entry["file"]).is_relative_to(BUILD)]
     for entry in ours:
-        entry["command"] = re.sub(r" -include \S+/cmake_pch.hxx| -fpch-preprocess", "", entry["command"])
+        entry["command"] = re.sub(
+            r" -include \S+/cmake_pch.hxx| -fpch-preprocess", "", entry["command"]
+        )
     (BUILD / "tidy").mkdir(exist_ok=True)
     (BUILD / "tidy/compile_commands.json").write_text(json.dumps(ours))
     return ours

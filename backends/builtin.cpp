@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "backends/cpu/cpu_backend.h"
+#include "backends/cpu/dispatch.h"
 #include "backends/opencl/opencl_backend.h"
 #include "backends/plugin/plugin_backend.h"
 #include "backends/reference/reference_backend.h"
@@ -34,6 +35,15 @@ std::vector<Backends::Entry> installed_plugins() {
   }
 }
 
+const cpu::KernelTable& chosen_instructions() {
+  try {
+    return cpu::native_table(variable("ONED_CPU_ISA"));
+  } catch (const Error& error) {
+    std::cerr << "oned: warning: ONED_CPU_ISA is not applied: " << error.what() << '\n';
+    return cpu::native_table("");
+  }
+}
+
 std::vector<Backends::Entry> spare_backends() {
   constexpr std::string_view kTaken[] = {"auto", "cpu", "opencl", "reference"};
   std::vector<Backends::Entry> spare = {
@@ -52,7 +62,7 @@ std::vector<Backends::Entry> spare_backends() {
 }  // namespace
 
 Backends builtin_backends() {
-  return Backends({{"cpu", make_cpu_backend(), make_exact_cpu_backend()},
+  return Backends({{"cpu", make_cpu_backend(chosen_instructions()), make_exact_cpu_backend()},
                    {"reference", make_reference_backend()}},
                   spare_backends());
 }

@@ -14,9 +14,10 @@ case ${1-build} in
   build) packages=("${build[@]}") ;;
   example) packages=("${build[@]}" dataset-fashion-mnist) ;;
   tests) packages=("${build[@]}" ca-certificates libgmock-dev libgtest-dev python3-venv) ;;
-  lint) packages=(clang-format-19 clang-tidy-22 git shellcheck) ;;
+  aarch64) packages=(g++-aarch64-linux-gnu googletest qemu-user) ;;
+  lint) packages=(clang-format-19 clang-tidy-22 git libstdc++-12-dev-arm64-cross shellcheck) ;;
   runtime) packages=("${runtime[@]}") ;;
-  *) echo "usage: deploy/setup.sh [build|example|tests|lint|runtime]" >&2 && exit 2 ;;
+  *) echo "usage: deploy/setup.sh [build|example|tests|aarch64|lint|runtime]" >&2 && exit 2 ;;
 esac
 
 as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }

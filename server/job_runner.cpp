@@ -5,9 +5,9 @@
 #include <optional>
 #include <random>
 
+#include "core/base/cores.h"
 #include "core/base/digest.h"
 #include "core/base/file_chunks.h"
-#include "core/base/thread_pool.h"
 #include "core/options/commands.h"
 #include "proto/oned/v1/protocol.h"
 #include "proto/oned/v1/worker.pb.h"

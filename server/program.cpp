@@ -3,8 +3,8 @@
 #include <csignal>
 #include <iostream>
 
+#include "core/base/cores.h"
 #include "core/base/error.h"
-#include "core/base/thread_pool.h"
 #include "core/base/version.h"
 #include "core/options/help.h"
 #include "core/options/invocation.h"

@@ -14,9 +14,10 @@ struct ClaimRequest {
   /// Of an operator after the node, which the kernel is to apply as well.
   Activation trailing = Activation::kNone;
 
-  /// The operator that writes `value`, if nothing else reads that and the two may be fused.
-  const Node* fusable_producer(const Value& value) const {
-    return fusion == Fusion::kAllowed && value.has_one_use() ? value.producer() : nullptr;
+  /// The operator that writes `value`, if that has no more readers and they may be fused.
+  const Node* fusable_producer(const Value& value, size_t readers = 1) const {
+    return fusion == Fusion::kAllowed && value.uses().size() == readers ? value.producer()
+                                                                        : nullptr;
   }
   /// The one clamp that does the node's own activation and the trailing one, if there is such.
   std::optional<Activation> clamp_with(Activation own) const {

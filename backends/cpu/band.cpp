@@ -17,7 +17,7 @@ Band::Band(const Layer& layer, const PackedLayer& packed, int64_t output_rows)
       channels_(layer.in_channels),
       pixel_bytes_(channels_ * packed.element_size()),
       width_(padded_size(window_.columns)),
-      is_copied_(packed.stored_size == 1 || pixel_bytes_ / layer.groups % 4 != 0 ||
+      is_copied_(!packed.reads_as_stored() || pixel_bytes_ / layer.groups % 4 != 0 ||
                  width_ != window_.columns.input ||
                  padded_size(window_.rows) != window_.rows.input),
       // A segment's last word may reach past the band. Its weights there are zero.
@@ -53,10 +53,10 @@ Rows Band::stage(const std::byte* inputs, Range output_rows, Decoding decoding,
   const int64_t top = window_.rows.position(output_rows.first, 0),
                 count = extent(output_rows.size());
   if (width_ == columns.input && inside.size() == count) {
-    convert(inputs, scratch, count * width_, decoding);
+    packed_.convert(inputs, scratch, count * width_ * channels_, decoding);
     return staged;
   }
-  const int zero = packed_.format == Format::kBytes ? static_cast<int>(decoding.zero) : 0;
+  const int zero = packed_.padding_byte(decoding);
   const auto pad = [&](std::byte* to, int64_t pixels) {
     std::memset(to, zero, pixels * pixel_bytes_);
   };
@@ -69,40 +69,34 @@ Rows Band::stage(const std::byte* inputs, Range output_rows, Decoding decoding,
       continue;
     }
     pad(row, columns.pad_before);
-    convert(inputs + (y - inside.first) * input_row_bytes, row + columns.pad_before * pixel_bytes_,
-            columns.input, decoding);
+    packed_.convert(inputs + (y - inside.first) * input_row_bytes,
+                    row + columns.pad_before * pixel_bytes_, columns.input * channels_, decoding);
     pad(row + right * pixel_bytes_, width_ - right);
   }
   return staged;
 }
 
-void Band::convert(const std::byte* from, std::byte* to, int64_t pixels, Decoding decoding) const {
-  if (packed_.stored_size > 1) {
-    std::memcpy(to, from, pixels * pixel_bytes_);
-  } else {
-    packed_.convert(from, to, pixels * channels_, decoding);
-  }
-}
-
-std::optional<Layer> for_bands(std::optional<Layer> layer) {
-  if (!layer || !sums_fit(*layer)) return std::nullopt;
-  const auto [rows, columns] = layer->window;
+bool fits_bands(const Layer& layer) {
   // Bands write out their padding, which a huge dilation makes far larger than the image.
   const auto is_mostly_padding = [](const WindowAxis& axis) {
     return axis.extent() > 4 * axis.input + 256 || axis.pad_before < 0;
   };
-  if (is_mostly_padding(rows) || is_mostly_padding(columns)) return std::nullopt;
+  return !is_mostly_padding(layer.window.rows) && !is_mostly_padding(layer.window.columns) &&
+         sums_fit(layer);
+}
 
-  // A pointwise layer is one pixel wide, so that bands may end anywhere. Unless each image is
-  // quantized by itself, it is also one image.
+bool is_pointwise(const Layer& layer) {
   const auto is_plain = [](const WindowAxis& axis) {
     return axis.taps == 1 && axis.stride == 1 && axis.input == axis.output;
   };
-  if (is_plain(rows) && is_plain(columns) && !layer->scattering) {
-    int64_t pixels = rows.input * columns.input;
-    if (layer->kind != Numbers::kHybrid) pixels *= std::exchange(layer->images, 1);
-    layer->window = {.rows = {.input = pixels, .output = pixels}};
-  }
+  return is_plain(layer.window.rows) && is_plain(layer.window.columns) && !layer.scattering;
+}
+
+Layer flattened(Layer layer) {
+  if (!is_pointwise(layer)) return layer;
+  int64_t pixels = layer.window.rows.input * layer.window.columns.input;
+  if (layer.kind != Numbers::kHybrid) pixels *= std::exchange(layer.images, 1);
+  layer.window = {.rows = {.input = pixels, .output = pixels}};
   return layer;
 }
 

@@ -28,7 +28,6 @@ class Band {
   int64_t extent(int64_t output_rows) const {
     return (output_rows - 1) * window_.rows.stride + window_.rows.extent();
   }
-  void convert(const std::byte* from, std::byte* to, int64_t pixels, Decoding decoding) const;
 
   const PackedLayer& packed_;
   Window window_;
@@ -42,8 +41,12 @@ class Band {
   std::vector<ptrdiff_t> segment_offsets_;
 };
 
-/// The layer in the form that bands take best, or none if they cannot take it.
-std::optional<Layer> for_bands(std::optional<Layer> layer);
+bool fits_bands(const Layer& layer);
+bool is_pointwise(const Layer& layer);
+
+/// A pointwise layer becomes one pixel wide, so that bands may end anywhere. Unless each image is
+/// quantized by itself, it also becomes one image.
+Layer flattened(Layer layer);
 
 /// Output rows that fill whole microkernel tiles.
 int64_t row_unit(const Layer& layer, const PackedLayer& packed);

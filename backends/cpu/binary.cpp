@@ -2,9 +2,8 @@
 
 #include <cmath>
 
-#include "backends/cpu/claims.h"
 #include "backends/cpu/elements.h"
-#include "backends/cpu/tiling.h"
+#include "backends/cpu/epilogue.h"
 #include "core/ops/activation.h"
 #include "core/ops/arithmetic.h"
 #include "core/ops/decoding.h"
@@ -52,10 +51,9 @@ struct Broadcast {
   }
 };
 
-BinaryArgs arguments(const Node& node, BinaryOp op, Activation activation,
-                     const Broadcast& broadcast) {
+/// All but where the elements lie.
+BinaryArgs arguments(const Node& node, BinaryOp op, Activation activation) {
   const TensorType &a = node.input(0)->type, &b = node.input(1)->type, &out = node.output()->type;
-  const Broadcast::Axis &columns = broadcast.axes[0], &rows = broadcast.axes[1];
   const double a_scale = affine_of(a).scale, b_scale = affine_of(b).scale;
   const double to = affine_of(out).scale;
   // The factors that bring the result of bytes to the output's scale.
@@ -69,25 +67,87 @@ BinaryArgs arguments(const Node& node, BinaryOp op, Activation activation,
   if (op == BinaryOp::kPrelu || op == BinaryOp::kDiv) b_factor = b_scale;
   if (op == BinaryOp::kPreluByFloats) b_factor = 1;
   if (op == BinaryOp::kSquaredDifference) a_factor *= std::sqrt(to), b_factor *= std::sqrt(to);
-  return {
-      .op = op,
-      .a = {nullptr, rows.a_stride, columns.a_stride == 0, decoding_of(a), finite_scale(a_factor)},
-      .b = {nullptr, rows.b_stride, columns.b_stride == 0, decoding_of(b), finite_scale(b_factor)},
-      .offset = static_cast<float>(affine_of(out).zero_point),
-      .clamp = clamp_of(activation, out)};
+  return {.op = op,
+          .a = {.decoding = decoding_of(a), .scale = finite_scale(a_factor)},
+          .b = {.decoding = decoding_of(b), .scale = finite_scale(b_factor)},
+          .offset = static_cast<float>(affine_of(out).zero_point),
+          .clamp = clamp_of(activation, out)};
 }
 
-std::optional<Claim> claim(const Request& request, BinaryOp op,
-                           Activation own = Activation::kNone) {
+std::optional<std::pair<BinaryOp, Activation>> function_of(const Node& node) {
+  if (const auto* op = node.as<Add>()) return {{BinaryOp::kAdd, op->activation}};
+  if (const auto* op = node.as<Sub>()) return {{BinaryOp::kSub, op->activation}};
+  if (const auto* op = node.as<Mul>()) return {{BinaryOp::kMul, op->activation}};
+  if (const auto* op = node.as<Div>()) return {{BinaryOp::kDiv, op->activation}};
+  if (node.as<AddV2>() && is_float(node.output()->dtype()))
+    return {{BinaryOp::kAdd, Activation::kNone}};
+  if (node.as<Maximum>()) return {{BinaryOp::kMax, Activation::kNone}};
+  if (node.as<Minimum>()) return {{BinaryOp::kMin, Activation::kNone}};
+  if (node.as<Prelu>()) return {{BinaryOp::kPrelu, Activation::kNone}};
+  if (node.as<SquaredDifference>()) return {{BinaryOp::kSquaredDifference, Activation::kNone}};
+  return std::nullopt;
+}
+
+bool is_like(const Value* input, const TensorType& output) {
+  return input->dtype() == output.dtype && is_float_or_quantized(input->type);
+}
+
+}  // namespace
+
+std::vector<ElementStep> binary_steps(const Request& request) {
+  const Node& node = request.node;
+  const auto function = function_of(node);
+  const std::optional<Activation> clamp =
+      function ? request.clamp_with(function->second) : std::nullopt;
+  if (!clamp) return {};
+  const TensorType& output = node.output()->type;
+  if (!is_float_or_quantized(output) || output.shape.rank() == 0 ||
+      !is_like(node.input(0), output) || !is_like(node.input(1), output)) {
+    return {};
+  }
+  const int64_t channels = output.shape.back().value();
+  std::vector<ElementStep> steps;
+  for (const int side : {1, 0}) {
+    const Value *input = node.input(side), *operand = node.input(1 - side);
+    const int64_t count = operand->type.elements();
+    const bool is_whole = count == output.elements();
+    const bool is_by_channel =
+        count == channels && operand->shape().rank() > 0 && operand->shape().back().is(channels);
+    if (input->shape().dims() != output.shape.dims() || !(is_whole || is_by_channel || count == 1))
+      continue;
+    const auto apply = [=, fixed = arguments(node, function->first, *clamp),
+                        binary = kernels_for(request.table, output).binary,
+                        size = element_size(output.dtype)](const Patch& patch,
+                                                           const std::byte* all) {
+      BinaryArgs args = fixed;
+      BinaryArgs::Operand &own = side == 0 ? args.a : args.b, &other = side == 0 ? args.b : args.a;
+      own.data = args.out = patch.first;
+      own.row_stride = args.out_stride = patch.stride;
+      other.repeats = count == 1;
+      other.row_stride = is_whole ? channels : 0;
+      other.data =
+          all +
+          (count == 1 ? 0 : patch.pixels.first * other.row_stride + patch.channels.first) * size;
+      const bool is_one_run =
+          patch.stride == patch.channels.size() && (count == 1 || other.row_stride == patch.stride);
+      args.rows = is_one_run ? 1 : patch.pixels.size();
+      args.columns = patch.channels.size() * (is_one_run ? patch.pixels.size() : 1);
+      binary(args);
+    };
+    steps.push_back({{&node}, input, operand, apply});
+  }
+  return steps;
+}
+
+std::optional<Claim> claim_binary(const Request& request) {
   const Node& node = request.node;
   const TensorType& output = node.output()->type;
-  const auto fits = [&](const Value* in) {
-    return in->dtype() == output.dtype && is_float_or_quantized(in->type);
-  };
+  auto [op, own] = *function_of(node);
   const std::optional<Activation> clamp = request.clamp_with(own);
-  if (!clamp || !is_float_or_quantized(output) || !fits(node.input(0))) return std::nullopt;
+  if (!clamp || !is_float_or_quantized(output) || !is_like(node.input(0), output))
+    return std::nullopt;
   std::vector<float> slopes;
-  if (!fits(node.input(1))) {  // ONE gives each slope a scale of its own.
+  if (!is_like(node.input(1), output)) {  // ONE gives each slope a scale of its own.
     if (op != BinaryOp::kPrelu || !node.input(1)->is_constant()) return std::nullopt;
     op = BinaryOp::kPreluByFloats;
     slopes.resize(node.input(1)->type.elements());
@@ -95,8 +155,13 @@ std::optional<Claim> claim(const Request& request, BinaryOp op,
   }
   const Broadcast broadcast(node.input(0)->shape().dims(), node.input(1)->shape().dims(),
                             output.shape.dims());
-  const auto body = [broadcast, slopes, fixed = arguments(node, op, *clamp, broadcast),
-                     binary = kernels_for(request.table, output).binary,
+  BinaryArgs fixed = arguments(node, op, *clamp);
+  fixed.a.row_stride = broadcast.axes[1].a_stride;
+  fixed.b.row_stride = broadcast.axes[1].b_stride;
+  fixed.a.repeats = broadcast.axes[0].a_stride == 0;
+  fixed.b.repeats = broadcast.axes[0].b_stride == 0;
+  fixed.out_stride = broadcast.axes[0].size;
+  const auto body = [broadcast, slopes, fixed, binary = kernels_for(request.table, output).binary,
                      size = element_size(output.dtype)](const Operands& io, Range range) {
     const int64_t width = broadcast.axes[0].size, height = broadcast.axes[1].size;
     BinaryArgs args = fixed;
@@ -118,20 +183,6 @@ std::optional<Claim> claim(const Request& request, BinaryOp op,
                {0, 1},
                over_ranges(kernel_name("binary", output, request.table),
                            {.count = output.elements(), .unit = Buffer::kAlignment}, body)};
-}
-
-}  // namespace
-
-std::optional<Claim> claim_binary(const Request& request) {
-  const Node& node = request.node;
-  if (const auto* op = node.as<Add>()) return claim(request, BinaryOp::kAdd, op->activation);
-  if (const auto* op = node.as<Sub>()) return claim(request, BinaryOp::kSub, op->activation);
-  if (const auto* op = node.as<Mul>()) return claim(request, BinaryOp::kMul, op->activation);
-  if (const auto* op = node.as<Div>()) return claim(request, BinaryOp::kDiv, op->activation);
-  if (node.as<AddV2>()) return claim(request, BinaryOp::kAdd);
-  if (node.as<Maximum>()) return claim(request, BinaryOp::kMax);
-  if (node.as<Minimum>()) return claim(request, BinaryOp::kMin);
-  return claim(request, node.as<Prelu>() ? BinaryOp::kPrelu : BinaryOp::kSquaredDifference);
 }
 
 }  // namespace oned::cpu

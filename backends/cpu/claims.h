@@ -21,9 +21,7 @@ std::optional<Claim> claim_bilinear(const Request& request);
 std::optional<Claim> claim_binary(const Request& request);
 std::optional<Claim> claim_concatenation(const Request& request);
 std::optional<Claim> claim_conversion(const Request& request);
-std::optional<Claim> claim_depthwise(const Request& request);
 std::optional<Claim> claim_gather(const Request& request);
-std::optional<Claim> claim_gemm(const Request& request);
 std::optional<Claim> claim_hybrid(const Request& request);
 std::optional<Claim> claim_instance_norm(const Request& request);
 std::optional<Claim> claim_l2_norm(const Request& request);
@@ -35,7 +33,6 @@ std::optional<Claim> claim_pad(const Request& request);
 std::optional<Claim> claim_pool(const Request& request);
 std::optional<Claim> claim_rearrangement(const Request& request);
 std::optional<Claim> claim_reduction(const Request& request);
-std::optional<Claim> claim_residual(const Request& request);
 std::optional<Claim> claim_rope(const Request& request);
 std::optional<Claim> claim_rms_norm(const Request& request);
 std::optional<Claim> claim_select(const Request& request);
@@ -44,6 +41,16 @@ std::optional<Claim> claim_softmax(const Request& request);
 std::optional<Claim> claim_split(const Request& request);
 std::optional<Claim> claim_table(const Request& request);
 std::optional<Claim> claim_unary(const Request& request);
+
+/// A layer, or an elementwise operator after one, with all before it that one kernel can do.
+std::optional<Claim> claim_layers(const Request& request);
+/// The same for attention's last operator, and for elementwise operators that follow no layer.
+std::optional<Claim> claim_attention(const Request& request);
+std::optional<Claim> claim_element_chain(const Request& request);
+
+/// Attention that is exported from PyTorch puts a number in place of each NaN of its softmax. If
+/// the request's node does that: the comparison before it.
+const Node* nan_test_of(const Request& request);
 
 /// For a claim that copies elements of its first input: brings them to the outputs' scales.
 std::optional<Claim> with_rescaling(Claim copying, const KernelTable& table);

@@ -16,9 +16,9 @@ std::optional<Claim> rescaling(const cpu::Request& request) {
 const Families<cpu::Request>& families() {
   using namespace cpu;
   static const Families<Request> kAll = {
-      {claim_depthwise, {"CONV_2D", "DEPTHWISE_CONV_2D"}, kFloatOrQuantized, true},
-      {claim_gemm,
-       {"BATCH_MATMUL", "BatchMatMulV2", "CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"},
+      {claim_layers,
+       {"BATCH_MATMUL", "BatchMatMulV2", "CONV_2D", "Convolution2DTransposeBias",
+        "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "TRANSPOSE_CONV"},
        kFloatOrQuantized,
        true},
       {claim_hybrid,
@@ -26,12 +26,10 @@ const Families<cpu::Request>& families() {
        kFloat32Only,
        true},
       {claim_matmul, {"BATCH_MATMUL", "BatchMatMulV2", "FULLY_CONNECTED"}, kFloatOrQuantized, true},
-      {claim_gemm, {"Convolution2DTransposeBias", "TRANSPOSE_CONV"}, kFloatOrQuantized, true},
       {claim_bcq_product, {"BCQ_FULLY_CONNECTED"}, kFloat32Only, true},
       {claim_bcq_gather, {"BCQ_GATHER"}, kFloat32Only},
       {claim_lstm, {"LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"}, {DType::kFloat32, DType::kInt8}},
       {claim_shifted_norm, {"ADD"}, kFloat32Only, true},
-      {claim_residual, {"ADD"}, kFloat32Only, true},
       {claim_binary,
        {"ADD", "DIV", "MAXIMUM", "MINIMUM", "MUL", "PRELU", "SQUARED_DIFFERENCE", "SUB"},
        kFloatOrQuantized,
@@ -71,16 +69,29 @@ const Families<cpu::Request>& families() {
 
 class CpuBackend : public Backend {
  public:
-  explicit CpuBackend(const cpu::KernelTable& table) : table_(table) {}
+  CpuBackend(const cpu::KernelTable& table, const cpu::BfloatKernels* bfloat)
+      : table_(table), bfloat_(bfloat) {}
 
   TypeSet types_for(const OpDef& op) const override { return families().types_for(op); }
 
   std::optional<Claim> claim(const Node& node, Fusion fusion) const override {
+    for (const auto fuse : {cpu::claim_layers, cpu::claim_attention, cpu::claim_element_chain}) {
+      if (std::optional<Claim> fused = fuse({{node, fusion}, table_})) return fused;
+    }
     return families().claim(node, fusion, table_);
   }
 
+  bool has_bfloat16() const override { return bfloat_ != nullptr; }
+  std::shared_ptr<const Backend> configured(const BackendOptions& options) const override {
+    if (!options.bfloat16 || bfloat_ == nullptr) return nullptr;
+    cpu::KernelTable table = table_;
+    table.bfloat = bfloat_;
+    return std::make_shared<CpuBackend>(table, bfloat_);
+  }
+
  private:
-  const cpu::KernelTable& table_;
+  cpu::KernelTable table_;
+  const cpu::BfloatKernels* bfloat_;
 };
 
 }  // namespace
@@ -94,7 +105,12 @@ std::shared_ptr<const Backend> make_exact_cpu_backend() {
 }
 
 std::shared_ptr<const Backend> make_cpu_backend(const cpu::KernelTable& table) {
-  return std::make_shared<CpuBackend>(table);
+  return make_cpu_backend(table, cpu::native_bfloat_kernels(table));
+}
+
+std::shared_ptr<const Backend> make_cpu_backend(const cpu::KernelTable& table,
+                                                const cpu::BfloatKernels* bfloat) {
+  return std::make_shared<CpuBackend>(table, bfloat);
 }
 
 }  // namespace oned

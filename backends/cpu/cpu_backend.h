@@ -12,5 +12,8 @@ std::shared_ptr<const Backend> make_cpu_backend();
 /// The fastest of those whose floats are the same on every CPU.
 std::shared_ptr<const Backend> make_exact_cpu_backend();
 std::shared_ptr<const Backend> make_cpu_backend(const cpu::KernelTable& table);
+/// With `bfloat`, which may be null, for the jobs that ask for it.
+std::shared_ptr<const Backend> make_cpu_backend(const cpu::KernelTable& table,
+                                                const cpu::BfloatKernels* bfloat);
 
 }  // namespace oned

@@ -80,13 +80,13 @@ class HybridKernel : public Kernel {
           (image * layer_.window.rows.output + some.first) * layer_.window.columns.output;
       float* out = operands.output<float>() + first_pixel * layer_.out_channels;
       for (int64_t index = panels.first; index < panels.end; ++index) {
-        const PackedLayer::Panel& panel = packed_->panels[index];
+        const Panel& panel = packed_->panels[index];
         const int64_t column = panel.first_column;
         packed_->multiply_raw(pixels, panel, sums, stride_);
         table.finish_hybrid({sums, stride_, grids, &packed_->weight_sums->as<int32_t>()[column],
-                             &packed_->scale.as<float>()[column],
-                             &packed_->offset.as<float>()[column], out + column,
-                             layer_.out_channels, pixels.count, panel.columns, clamp_});
+                             &packed_->factors.scale[column], &packed_->factors.offset[column],
+                             out + column, layer_.out_channels, pixels.count, panel.columns,
+                             clamp_});
       }
     }
   }
@@ -144,12 +144,12 @@ void ImageQuantizer::operator()(const float* from, std::byte* to, int64_t count)
 }
 
 std::optional<Claim> claim_hybrid(const Request& request) {
-  const std::optional<Layer> layer = for_bands(as_layer(request));
-  if (!layer || layer->kind != Numbers::kHybrid) return std::nullopt;
+  const std::optional<Layer> layer = as_layer(request);
+  if (!layer || layer->kind != Numbers::kHybrid || !fits_bands(*layer)) return std::nullopt;
   return Claim{layer->nodes,
                {layer->input},
                {},
-               [layer = *layer, &table = request.table](const Preparation& preparation) {
+               [layer = flattened(*layer), &table = request.table](const Preparation& preparation) {
                  return prepare(layer, table, preparation);
                }};
 }

@@ -77,7 +77,7 @@ class FloatLstmKernel : public LstmKernel {
         float* gates = sums + step * 4 * units_;
         for (const Gate gate : kGates) {
           Target added = target(gates + gate * units_);
-          added.residual = gates + gate * units_;
+          added.residual = {gates + gate * units_, 0, units_};
           of_state(gate).multiply({reinterpret_cast<std::byte*>(state), &kOneRun, 1, &kOneRun},
                                   of_state(gate).all_panels(), added);
         }

@@ -1,10 +1,10 @@
-#include <cstring>
-
 #include "backends/common/matrices.h"
 #include "backends/cpu/claims.h"
+#include "backends/cpu/denormals.h"
 #include "backends/cpu/elements.h"
 #include "backends/cpu/packed_layer.h"
 #include "backends/cpu/tiling.h"
+#include "backends/cpu/transposition.h"
 #include "core/ops/weighted_sum.h"
 
 namespace oned::cpu {
@@ -18,18 +18,8 @@ struct Interleaver {
   int64_t depth_stride;
   int64_t depth;
 
-  /// Word `w` of vector `v` goes to word `w * word_stride + v`, or with pairs `+ v * step`.
-  void floats(const float* from, int64_t vectors, float* to, int64_t word_stride) const {
-    for (int64_t k = 0; k < depth; ++k, from += depth_stride, to += word_stride) {
-      if (vector_stride == 1) {
-        std::memcpy(to, from, vectors * sizeof(float));
-      } else {
-        for (int64_t v = 0; v < vectors; ++v) to[v] = from[v * vector_stride];
-      }
-      std::fill(to + vectors, to + word_stride, 0);
-    }
-  }
-  /// A word is a pair of `part(element)`.
+  /// Word `w` of vector `v` goes to word `w * word_stride + v * step`. It is a pair of
+  /// `part(element)`.
   template <class Part>
   void pairs(const int16_t* from, int64_t vectors, uint32_t* to, int64_t word_stride, int64_t step,
              Part part) const {
@@ -90,6 +80,7 @@ class MatmulKernel : public Kernel {
   }
 
   void run(const Operands& io, int64_t tile, std::byte* scratch) const override {
+    const DenormalsAsZero for_now;
     const int64_t product = tile / columns_.parts(), size = size_;
     const std::byte* a = io.inputs[0] + m_.pairs[product].first * m_.rows * m_.depth * size;
     const std::byte* b = io.inputs[1] + m_.pairs[product].second * m_.depth * m_.columns * size;
@@ -113,8 +104,8 @@ class MatmulKernel : public Kernel {
                     vectors = divide_up<int64_t>(count, table_.lanes);
       const std::byte* first = b + column * right_.vector_stride * (is_float_ ? size : 2);
       if (is_float_) {
-        right_.floats(reinterpret_cast<const float*>(first), count, reinterpret_cast<float*>(panel),
-                      vectors * table_.lanes);
+        pack_panel(reinterpret_cast<const float*>(first), m_.depth, right_.depth_stride, count,
+                   right_.vector_stride, reinterpret_cast<float*>(panel), vectors * table_.lanes);
       } else {
         pack_integers(reinterpret_cast<const int16_t*>(first), count,
                       reinterpret_cast<uint32_t*>(panel), vectors * table_.lanes);
@@ -122,10 +113,22 @@ class MatmulKernel : public Kernel {
       std::fill_n(start, width_, 0);
       if (bias != nullptr) std::copy_n(bias + column, count, start);
       const int64_t segments = std::ssize(segment_offsets_);
-      kernels_.panels[vectors - 1].run({a, row_offsets_.data(), m_.rows, segment_offsets_.data(),
-                                        segments, words_ / segments, panel, start, scale_.data(),
-                                        offset_.data(), nullptr, out + column * size, m_.columns,
-                                        count, clamp_, planes_});
+      kernels_.panels[vectors - 1].run({a,
+                                        row_offsets_.data(),
+                                        m_.rows,
+                                        segment_offsets_.data(),
+                                        segments,
+                                        words_ / segments,
+                                        panel,
+                                        start,
+                                        scale_.data(),
+                                        offset_.data(),
+                                        {},
+                                        out + column * size,
+                                        m_.columns,
+                                        count,
+                                        clamp_,
+                                        planes_});
     }
   }
 

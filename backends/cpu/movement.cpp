@@ -29,6 +29,18 @@ class Copier {
     std::copy_n(from, bytes, to);
   }
 
+  /// Consecutive runs, to places that lie `stride` apart.
+  void spread(const std::byte* from, int64_t bytes, int64_t runs, std::byte* to,
+              int64_t stride) const {
+    const auto each = [&](const auto& copy) {
+      for (int64_t run = 0; run < runs; ++run) copy(from + run * bytes, to + run * stride);
+    };
+    // A call would take longer than a coordinate or two.
+    if (!convert_ && bytes == 4) return each([](auto* in, auto* out) { std::memcpy(out, in, 4); });
+    if (!convert_ && bytes == 8) return each([](auto* in, auto* out) { std::memcpy(out, in, 8); });
+    each([&](const std::byte* in, std::byte* out) { (*this)(in, out, bytes); });
+  }
+
  private:
   int64_t size_ = 0;
   std::optional<Converter> convert_;
@@ -123,11 +135,13 @@ std::optional<Claim> claim_concatenation(const Request& request) {
   }
   const int64_t row_bytes = output.bytes() / rows;
   const auto body = [parts, row_bytes](const Operands& io, Range range) {
-    std::byte* out = io.outputs[0] + range.first * row_bytes;
-    for (int64_t row = range.first; row < range.end; ++row) {
+    const int64_t most = divide_up<int64_t>(8 << 10, row_bytes);
+    for (int64_t row = range.first; row < range.end; row += most) {
+      std::byte* out = io.outputs[0] + row * row_bytes;
       for (size_t i = 0; i < parts.size(); ++i) {
         const auto& [copy, bytes] = parts[i];
-        copy(io.inputs[i] + row * bytes, out, bytes);
+        copy.spread(io.inputs[i] + row * bytes, bytes, std::min(most, range.end - row), out,
+                    row_bytes);
         out += bytes;
       }
     }

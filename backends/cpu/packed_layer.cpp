@@ -1,6 +1,8 @@
 #include "backends/cpu/packed_layer.h"
 
+#include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <numeric>
 
@@ -19,8 +21,79 @@ void for_each_channel(const Layer& layer, const Visit& visit) {
   }
 }
 
+/// Rounds to nearest even.
+struct Bfloat16 {
+  explicit Bfloat16(float real) {
+    const auto all = std::bit_cast<uint32_t>(real);
+    bits = (std::isnan(real) ? all | 1 << 22 : all + 0x7fff + (all >> 16 & 1)) >> 16;
+  }
+  uint16_t bits;
+};
+
+/// Each panel is by plane, segment, word, column and element. What fills up words and vectors is
+/// zero.
+template <class Element>
+Buffer pack_as(const Layer& layer, const PackedLayer& packed, int lanes) {
+  constexpr int64_t kPerWord = 4 / sizeof(Element);
+  const int64_t words = packed.planes * packed.segments * packed.segment_words;
+  const int64_t length = packed.taps_per_segment * layer.depth();
+  const Panel& last = packed.panels.back();
+  Buffer buffer(last.weights_offset + words * last.vectors * lanes * 4);
+  auto panel = packed.panels.begin();
+  for_each_channel(layer, [&](int64_t channel, const std::vector<float>& weights) {
+    if (channel == panel->first_column + panel->columns) ++panel;
+    const int64_t word_stride = panel->vectors * lanes * kPerWord;
+    Element* column = reinterpret_cast<Element*>(buffer.data() + panel->weights_offset) +
+                      (channel - panel->first_column) * kPerWord;
+    for (int64_t run = 0; run < packed.planes * packed.segments; ++run) {
+      Element* out = column + run * packed.segment_words * word_stride;
+      const float* in = &weights[run % packed.segments * length];
+      const int plane = static_cast<int>(run / packed.segments);
+      for (int64_t i = 0; i < length; ++i) {
+        out[i / kPerWord * word_stride + i % kPerWord] =
+            static_cast<Element>(std::is_same_v<Element, int16_t>
+                                     ? plane_part(static_cast<int32_t>(in[i]), plane, packed.planes)
+                                     : in[i]);
+      }
+    }
+  });
+  return buffer;
+}
+
+Buffer pack(const Layer& layer, const PackedLayer& packed, int lanes) {
+  if (packed.format == Format::kFloat32) return pack_as<float>(layer, packed, lanes);
+  if (packed.format == Format::kBfloat16) return pack_as<Bfloat16>(layer, packed, lanes);
+  if (packed.format == Format::kInt16) return pack_as<int16_t>(layer, packed, lanes);
+  return pack_as<int8_t>(layer, packed, lanes);
+}
+
+Buffer sum_weights(const Layer& layer, size_t bytes) {
+  Buffer sums(bytes);
+  for_each_channel(layer, [&](int64_t channel, const std::vector<float>& weights) {
+    sums.as<int32_t>()[channel] =
+        static_cast<int32_t>(std::accumulate(weights.begin(), weights.end(), 0.0));
+  });
+  return sums;
+}
+
+void fill_starts(const Layer& layer, PackedLayer& packed) {
+  if (layer.is_float()) std::ranges::copy(packed.factors.offset, packed.start.as<float>().begin());
+  if (!packed.weight_sums) return;
+  // Bytes keep their zero point, so the sums start without its share.
+  const auto input_zero = static_cast<int64_t>(decoding_of(layer.input->type).zero) -
+                          (packed.format == Format::kBytes ? packed.table.byte_shift : 0);
+  for (int64_t channel = 0; channel < layer.out_channels; ++channel) {
+    packed.start.as<int32_t>()[channel] =
+        static_cast<int32_t>(-input_zero * packed.weight_sums->as<int32_t>()[channel]);
+  }
+}
+
+}  // namespace
+
 Format format_for(const Layer& layer, const KernelTable& table) {
-  if (layer.is_float()) return Format::kFloat32;
+  // With an odd depth, a word would reach into the next pixel, which might be infinite.
+  if (layer.is_float())
+    return table.bfloat && layer.depth() % 2 == 0 ? Format::kBfloat16 : Format::kFloat32;
   if (layer.kind == Numbers::kShorts) return Format::kInt16;
   const int64_t middle = layer.input->dtype() == DType::kUInt8 ? 128 : 0;
   const bool is_signed = std::ranges::all_of(layer.weights->type.quantization.zero_point,
@@ -37,89 +110,35 @@ int next_panel_vectors(const GemmKernels& kernels, int64_t vectors_left, int64_t
   return vectors_left == best + 1 ? best - 1 : best;
 }
 
-std::vector<PackedLayer::Panel> lay_out_panels(const Layer& layer, const PackedLayer& packed,
-                                               int lanes) {
+std::vector<Panel> lay_out_panels(const Layer& layer, const GemmKernels& kernels, int lanes,
+                                  int64_t words) {
   const int64_t columns = layer.out_channels / layer.groups;
-  std::vector<PackedLayer::Panel> panels;
+  std::vector<Panel> panels;
   int64_t offset = 0;
   for (int64_t group = 0; group < layer.groups; ++group) {
     for (int64_t column = 0; column < columns;) {
       const int vectors =
-          next_panel_vectors(*packed.kernels, divide_up(columns - column, lanes), layer.pixels());
+          next_panel_vectors(kernels, divide_up(columns - column, lanes), layer.pixels());
       const int64_t count = std::min<int64_t>(vectors * lanes, columns - column);
       panels.push_back({group * columns + column, count, group, vectors, offset});
-      offset += packed.planes * packed.segments * packed.segment_words * vectors * lanes * 4;
+      offset += words * vectors * lanes * 4;
       column += count;
     }
   }
   return panels;
 }
 
-/// Each panel is by plane, segment, word, column and element. What fills up words and vectors is
-/// zero.
-template <class Element>
-Buffer pack_as(const Layer& layer, const PackedLayer& packed, int lanes) {
-  constexpr int64_t kPerWord = 4 / sizeof(Element);
-  const int64_t words = packed.planes * packed.segments * packed.segment_words;
-  const int64_t length = packed.taps_per_segment * layer.depth();
-  const PackedLayer::Panel& last = packed.panels.back();
-  Buffer buffer(last.weights_offset + words * last.vectors * lanes * 4);
-  auto panel = packed.panels.begin();
-  for_each_channel(layer, [&](int64_t channel, const std::vector<float>& weights) {
-    if (channel == panel->first_column + panel->columns) ++panel;
-    const int64_t word_stride = panel->vectors * lanes * kPerWord;
-    Element* column = reinterpret_cast<Element*>(buffer.data() + panel->weights_offset) +
-                      (channel - panel->first_column) * kPerWord;
-    for (int64_t run = 0; run < packed.planes * packed.segments; ++run) {
-      Element* out = column + run * packed.segment_words * word_stride;
-      const float* in = &weights[run % packed.segments * length];
-      const int plane = static_cast<int>(run / packed.segments);
-      for (int64_t i = 0; i < length; ++i) {
-        out[i / kPerWord * word_stride + i % kPerWord] = static_cast<Element>(
-            kPerWord == 2 ? plane_part(static_cast<int32_t>(in[i]), plane, packed.planes) : in[i]);
-      }
-    }
-  });
-  return buffer;
-}
-
-Buffer pack(const Layer& layer, const PackedLayer& packed, int lanes) {
-  if (packed.format == Format::kFloat32) return pack_as<float>(layer, packed, lanes);
-  if (packed.format == Format::kInt16) return pack_as<int16_t>(layer, packed, lanes);
-  return pack_as<int8_t>(layer, packed, lanes);
-}
-
-Buffer sum_weights(const Layer& layer, size_t bytes) {
-  Buffer sums(bytes);
-  for_each_channel(layer, [&](int64_t channel, const std::vector<float>& weights) {
-    sums.as<int32_t>()[channel] =
-        static_cast<int32_t>(std::accumulate(weights.begin(), weights.end(), 0.0));
-  });
-  return sums;
-}
-
-void fill_epilogue(const Layer& layer, PackedLayer& packed) {
+ChannelFactors::ChannelFactors(const Layer& layer, int lanes)
+    : scale(layer.out_channels + lanes), offset(scale.size()) {
   const double zero = affine_of(layer.output->type).zero_point;
+  const bool has_float_bias = layer.is_float() || layer.kind == Numbers::kHybrid;
   for (int64_t channel = 0; channel < layer.out_channels; ++channel) {
-    if (layer.is_float()) {
-      packed.start.as<float>()[channel] = static_cast<float>(layer.bias_at(channel));
-      continue;
-    }
+    if (!layer.is_float()) scale[channel] = layer.scale_at(channel);
     // The bias joins as a float, since in 32 bits it could overflow the sum.
-    const float scale = packed.scale.as<float>()[channel] = layer.scale_at(channel);
-    packed.offset.as<float>()[channel] = static_cast<float>(
-        layer.bias_at(channel) * (layer.kind == Numbers::kHybrid ? 1 : scale) + zero);
-  }
-  if (!packed.weight_sums) return;
-  // Bytes keep their zero point, so the sums start without its share.
-  const auto input_zero = static_cast<int64_t>(decoding_of(layer.input->type).zero);
-  for (int64_t channel = 0; channel < layer.out_channels; ++channel) {
-    packed.start.as<int32_t>()[channel] =
-        static_cast<int32_t>(-input_zero * packed.weight_sums->as<int32_t>()[channel]);
+    const double bias = layer.bias_at(channel);
+    offset[channel] = static_cast<float>(has_float_bias ? bias : bias * scale[channel] + zero);
   }
 }
-
-}  // namespace
 
 PackedLayer::PackedLayer(const Layer& layer, const KernelTable& table, WeightCache& cache)
     : table(table),
@@ -128,6 +147,7 @@ PackedLayer::PackedLayer(const Layer& layer, const KernelTable& table, WeightCac
       planes(layer.kind == Numbers::kShorts && layer.weights->dtype() == DType::kInt16 ? 2 : 1),
       group_bytes(layer.depth() * element_size()),
       kernels(format == Format::kFloat32       ? &table.gemm_f32
+              : format == Format::kBfloat16    ? &table.bfloat->gemm
               : layer.kind == Numbers::kShorts ? &table.gemm_wide
               : format == Format::kInt16       ? &table.gemm_i16
                                                : &table.gemm_u8),
@@ -135,22 +155,42 @@ PackedLayer::PackedLayer(const Layer& layer, const KernelTable& table, WeightCac
           layer.groups == 1 && layer.window.columns.dilation == 1 ? layer.window.columns.taps : 1),
       segments(layer.taps() / taps_per_segment),
       segment_words(divide_up(taps_per_segment * layer.depth() * element_size(), 4)),
-      panels(lay_out_panels(layer, *this, table.lanes)),
-      start((layer.out_channels + table.lanes) * 4),
-      scale(start.size()),
-      offset(start.size()) {
-  const std::string layout = concat("gemm ", table.name, ' ', segments, ' ', panels.size(), ' ',
-                                    panels[0].vectors, ' ', layer.weights_key());
+      panels(lay_out_panels(layer, *kernels, table.lanes, planes * segments * segment_words)),
+      factors(layer, table.lanes),
+      start(factors.scale.size() * 4) {
+  const std::string layout =
+      concat("gemm ", table.name, element_size(), ' ', segments, ' ', panels.size(), ' ',
+             panels[0].vectors, ' ', layer.weights_key());
   weights =
       cache.get(*layer.weights->data, layout, [&] { return pack(layer, *this, table.lanes); });
   if (format == Format::kBytes || layer.kind == Numbers::kHybrid) {
     weight_sums = cache.get(*layer.weights->data, "sums " + layout,
                             [&] { return sum_weights(layer, start.size()); });
   }
-  fill_epilogue(layer, *this);
+  fill_starts(layer, *this);
+}
+
+std::string PackedLayer::kernel_name(std::string_view family, const Layer& layer) const {
+  return format == Format::kBfloat16 ? concat(family, "_f32_", table.bfloat->name)
+                                     : cpu::kernel_name(family, layer.input->type, table);
+}
+
+void PackedLayer::convert(const std::byte* from, std::byte* to, int64_t count,
+                          Decoding decoding) const {
+  if (reads_as_stored()) {
+    std::memcpy(to, from, count * stored_size);
+  } else if (format == Format::kBfloat16) {
+    table.bfloat->narrow(from, to, count);
+  } else if (format == Format::kInt16) {
+    table.widen_bytes(from, to, count, decoding);
+  } else {
+    table.flip_bytes(from, to, count, {decoding.flip ^ table.byte_shift});
+  }
 }
 
 GemmArgs PackedLayer::arguments(const Rows& rows, const Panel& panel) const {
+  const int64_t end =
+      panel.weights_offset + planes * segments * segment_words * panel.vectors * table.lanes * 4;
   return {.a = rows.first + panel.group * group_bytes,
           .row_offsets = rows.offsets,
           .rows = rows.count,
@@ -160,7 +200,9 @@ GemmArgs PackedLayer::arguments(const Rows& rows, const Panel& panel) const {
           .weights = weights->data() + panel.weights_offset,
           .start = start.as<int32_t>().data() + panel.first_column,
           .columns = panel.columns,
-          .planes = planes};
+          .planes = planes,
+          .upcoming = weights->data() + end,
+          .upcoming_bytes = std::min(end - panel.weights_offset, std::ssize(*weights) - end)};
 }
 
 void PackedLayer::multiply_raw(const Rows& rows, const Panel& panel, int32_t* sums,
@@ -174,16 +216,23 @@ void PackedLayer::multiply_raw(const Rows& rows, const Panel& panel, int32_t* su
 void PackedLayer::multiply(const Rows& rows, Range some_panels, const Target& target) const {
   for (int64_t index = some_panels.first; index < some_panels.end; ++index) {
     const Panel& panel = panels[index];
-    const int64_t column = panel.first_column;
+    const int64_t column = panel.first_column - panels[some_panels.first].first_column;
     if (target.is_raw) {
       multiply_raw(rows, panel, reinterpret_cast<int32_t*>(target.first) + column, target.stride);
       continue;
     }
     GemmArgs args = arguments(rows, panel);
-    args.scale = scale.as<float>().data() + column;
-    args.offset = offset.as<float>().data() + column;
-    args.residual = target.residual != nullptr ? target.residual + column : nullptr;
-    args.out = target.first + column * stored_size;
+    args.scale = &factors.scale[panel.first_column];
+    args.offset = &factors.offset[panel.first_column];
+    if (const Residual& added = target.residual; added.first != nullptr)
+      args.residual = {added.first + column, added.stride, added.columns - column};
+    if (!rows.upcoming.empty()) {
+      args.upcoming_bytes = std::ssize(rows.upcoming) / some_panels.size();
+      args.upcoming = rows.upcoming.data() + (index - some_panels.first) * args.upcoming_bytes;
+    }
+    args.decoded_zero = target.decoded_zero;
+    args.out_is_cold = target.is_cold;
+    args.out = target.first + column * (target.decoded_zero ? 4 : stored_size);
     args.out_stride = target.stride;
     args.clamp = target.clamp;
     kernels->panels[panel.vectors - 1].run(args);

@@ -9,8 +9,10 @@
 
 namespace oned::cpu {
 
-/// How a GEMM's 32-bit words hold elements. Each value is an element's size.
-enum class Format { kFloat32 = 4, kInt16 = 2, kBytes = 1 };
+/// The elements of a GEMM's 32-bit words.
+enum class Format { kFloat32, kBfloat16, kInt16, kBytes };
+
+Format format_for(const Layer& layer, const KernelTable& table);
 
 /// The left side of a product, in the layer's format: see GemmArgs.
 struct Rows {
@@ -18,40 +20,72 @@ struct Rows {
   const ptrdiff_t* offsets;
   int64_t count;
   const ptrdiff_t* segment_offsets;
+  /// The next rows, if these are to be fetched meanwhile, and not the next weights.
+  std::span<const std::byte> upcoming;
 };
 
-/// Where a product goes: rows `stride` elements apart.
+/// Where a product's first column goes, in rows `stride` elements apart.
 struct Target {
   std::byte* first;
   int64_t stride;
   Clamp clamp;
-  const float* residual = nullptr;
+  Residual residual;
   /// Integer sums stay int32. Each row then needs room for a vector past its end.
   bool is_raw = false;
+  /// These two are as GemmArgs has them.
+  const float* decoded_zero = nullptr;
+  bool is_cold = false;
 };
 
-/// A layer's weights and epilogue, laid out for the GEMM microkernels.
-struct PackedLayer {
-  /// Output channels of one group that one microkernel call computes.
-  struct Panel {
-    int64_t first_column;
-    int64_t columns;
-    int64_t group;
-    int vectors;
-    int64_t weights_offset;
-  };
+/// Output channels of one group that one microkernel call computes.
+struct Panel {
+  int64_t first_column;
+  int64_t columns;
+  int64_t group;
+  int vectors;
+  int64_t weights_offset;
+};
 
+int next_panel_vectors(const GemmKernels& kernels, int64_t vectors_left, int64_t rows);
+/// For `words` of weights in each column.
+std::vector<Panel> lay_out_panels(const Layer& layer, const GemmKernels& kernels, int lanes,
+                                  int64_t words);
+inline Range channels_of(std::span<const Panel> panels, Range some) {
+  const Panel& last = panels[some.end - 1];
+  return {panels[some.first].first_column, last.first_column + last.columns};
+}
+
+/// What ends a channel's sum: for integers `sum * scale + offset`. A float layer's offset is its
+/// bias, and so is a hybrid one's.
+struct ChannelFactors {
+  ChannelFactors(const Layer& layer, int lanes);
+  /// Both are readable for a whole vector.
+  std::vector<float> scale;
+  std::vector<float> offset;
+};
+
+/// A layer's weights, laid out for the GEMM microkernels.
+struct PackedLayer {
   PackedLayer(const Layer& layer, const KernelTable& table, WeightCache& cache);
 
-  int64_t element_size() const { return static_cast<int64_t>(format); }
+  int64_t element_size() const {
+    return format == Format::kFloat32 ? 4 : format == Format::kBytes ? 1 : 2;
+  }
+  /// Whether the layer's input is in its format as it is stored.
+  bool reads_as_stored() const { return stored_size > 1 && stored_size == element_size(); }
+  /// Such as "gemm_f32_avx2".
+  std::string kernel_name(std::string_view family, const Layer& layer) const;
 
   Range all_panels() const { return {0, std::ssize(panels)}; }
+  Range channels_of(Range some_panels) const { return cpu::channels_of(panels, some_panels); }
   void multiply(const Rows& rows, Range some_panels, const Target& target) const;
   /// Writes a panel's integer sums as int32, in whole vectors, to rows `stride` apart.
   void multiply_raw(const Rows& rows, const Panel& panel, int32_t* sums, int64_t stride) const;
-  /// Brings `count` of the layer's bytes into its format.
-  void convert(const std::byte* from, std::byte* to, int64_t count, Decoding decoding) const {
-    (format == Format::kInt16 ? table.widen_bytes : table.flip_bytes)(from, to, count, decoding);
+  /// Brings `count` of the layer's input elements into its format.
+  void convert(const std::byte* from, std::byte* to, int64_t count, Decoding decoding) const;
+  /// What each byte of a zero is in that format.
+  int padding_byte(Decoding decoding) const {
+    return format == Format::kBytes ? static_cast<int>(decoding.zero) ^ table.byte_shift : 0;
   }
 
   const KernelTable& table;
@@ -69,12 +103,10 @@ struct PackedLayer {
   int64_t segment_words;
   std::vector<Panel> panels;
   std::shared_ptr<const Buffer> weights;
-  /// By output channel, as GemmArgs describes them.
+  ChannelFactors factors;
+  /// By output channel, as GemmArgs describes it.
   Buffer start;
-  Buffer scale;
-  Buffer offset;
-  /// Each channel's sum of weights, where the input keeps its zero point. A hybrid layer's `offset`
-  /// is the bias.
+  /// Each channel's sum of weights, where the input keeps its zero point.
   std::shared_ptr<const Buffer> weight_sums;
 
  private:

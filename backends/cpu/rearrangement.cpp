@@ -3,6 +3,7 @@
 #include "backends/cpu/claims.h"
 #include "backends/cpu/elements.h"
 #include "backends/cpu/tiling.h"
+#include "backends/cpu/transposition.h"
 #include "core/ops/copying.h"
 #include "core/ops/movement.h"
 #include "core/ops/slicing.h"
@@ -62,6 +63,10 @@ class BoxReader {
              to + i * axes_[index].to);
       }
       return;
+    }
+    if (const Axis rows = axes_[index], columns = axes_.back(); run_ == 4 && rows.from == 4) {
+      return transpose_words(from + range.first * 4, columns.from, to + range.first * rows.to,
+                             rows.to, range.size(), columns.size);
     }
     switch (run_) {
       case 1:

@@ -1,3 +1,5 @@
+#include "core/ops/selection.h"
+
 #include <cmath>
 
 #include "backends/cpu/claims.h"
@@ -25,14 +27,11 @@ struct Rows {
   Dims strides;
 };
 
-/// Attention that is exported from PyTorch puts a number in place of each NaN of its softmax.
 std::optional<Claim> claim_nan_guard(const Request& request) {
   const Node& node = request.node;
-  const Node* test = request.fusable_producer(*node.input(0));
+  const Node* test = nan_test_of(request);
+  if (test == nullptr) return std::nullopt;
   const Value* x = node.input(2);
-  if (!test || !test->as<NotEqual>() || test->input(0) != x || test->input(1) != x ||
-      node.input(1)->type.elements() != 1)
-    return std::nullopt;
   const auto body = [](const Operands& io, Range range) {
     using Floats = float __attribute__((vector_size(16), aligned(4)));
     const float *in = io.input<float>(0), filler = *io.input<float>(1);
@@ -53,6 +52,14 @@ std::optional<Claim> claim_nan_guard(const Request& request) {
 }
 
 }  // namespace
+
+const Node* nan_test_of(const Request& request) {
+  const Node& node = request.node;
+  const Node* test = node.as<SelectV2>() ? request.fusable_producer(*node.input(0)) : nullptr;
+  const bool is_guard = test && test->as<NotEqual>() && test->input(0) == node.input(2) &&
+                        test->input(1) == node.input(2) && node.input(1)->type.elements() == 1;
+  return is_guard ? test : nullptr;
+}
 
 std::optional<Claim> claim_select(const Request& request) {
   if (std::optional<Claim> guard = claim_nan_guard(request)) return guard;

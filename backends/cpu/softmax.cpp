@@ -50,12 +50,10 @@ std::optional<Claim> claim_softmax(const Request& request) {
   // The scale joins beta, so that the differences of integers stay exact.
   input.quantization = {};
   const int64_t length = input.shape.back().value();
-  return claim_rows(request, "softmax", input, length,
-                    [length, factor, softmax = row_kernels(request).softmax](
-                        const float* in, float* out, int64_t rows) {
-                      for (int64_t at = 0; at < rows * length; at += length)
-                        softmax(in + at, out + at, length, factor);
-                    });
+  return claim_rows(
+      request, "softmax", input, length,
+      [length, factor, softmax = row_kernels(request).softmax](
+          const float* in, float* out, int64_t rows) { softmax(in, out, rows, length, factor); });
 }
 
 std::optional<Claim> claim_log_softmax(const Request& request) {

@@ -1,19 +1,19 @@
 #include "core/ops/unary.h"
 
-#include "backends/cpu/claims.h"
 #include "backends/cpu/elements.h"
-#include "backends/cpu/tiling.h"
+#include "backends/cpu/epilogue.h"
 #include "core/ops/activation.h"
+#include "core/ops/arithmetic.h"
 #include "core/ops/elements.h"
 
 namespace oned::cpu {
 namespace {
 
-UnaryArgs function_of(const Node& node) {
+std::optional<UnaryArgs> function_of(const Node& node) {
   if (const auto* gelu = node.as<Gelu>())
-    return {gelu->approximate ? UnaryOp::kGeluByTanh : UnaryOp::kGelu};
+    return UnaryArgs{gelu->approximate ? UnaryOp::kGeluByTanh : UnaryOp::kGelu};
   if (const auto* leaky = node.as<LeakyRelu>())
-    return {.op = UnaryOp::kLeakyRelu, .slope = leaky->alpha};
+    return UnaryArgs{.op = UnaryOp::kLeakyRelu, .slope = leaky->alpha};
   constexpr std::pair<const OpDef*, UnaryOp> kPlain[] = {
       {&Abs::def, UnaryOp::kAbs},           {&Elu::def, UnaryOp::kElu},
       {&Exp::def, UnaryOp::kExp},           {&HardSwish::def, UnaryOp::kHardSwish},
@@ -22,8 +22,19 @@ UnaryArgs function_of(const Node& node) {
       {&Square::def, UnaryOp::kSquare},     {&Tanh::def, UnaryOp::kTanh}};
   const auto* found =
       std::ranges::find_if(kPlain, [&](auto entry) { return entry.first == &node.op.def(); });
-  assert(found != std::end(kPlain));
-  return {found->second};
+  return found != std::end(kPlain) ? std::optional(UnaryArgs{found->second}) : std::nullopt;
+}
+
+/// The LOGISTIC of x * logistic(x), or null.
+const Node* swish_logistic(const Request& request) {
+  const Node& node = request.node;
+  if (!node.as<Mul>() || node.as<Mul>()->activation != Activation::kNone) return nullptr;
+  for (const int side : {0, 1}) {
+    const Node* logistic = request.fusable_producer(*node.input(side));
+    if (logistic && logistic->as<Logistic>() && logistic->input(0) == node.input(1 - side))
+      return logistic;
+  }
+  return nullptr;
 }
 
 /// Names all that the function's table depends on.
@@ -46,6 +57,26 @@ auto looking_up(std::shared_ptr<const Buffer> table) {
 }
 
 }  // namespace
+
+std::optional<ElementStep> unary_step(const Request& request) {
+  const Node* logistic = swish_logistic(request);
+  const std::optional<UnaryArgs> function =
+      logistic ? UnaryArgs{UnaryOp::kSwish} : function_of(request.node);
+  if (!function || request.trailing != Activation::kNone ||
+      request.node.output()->dtype() != DType::kFloat32) {
+    return std::nullopt;
+  }
+  const auto apply = [function = *function, unary = request.table.unary](const Patch& patch,
+                                                                         const std::byte*) {
+    auto* first = reinterpret_cast<float*>(patch.first);
+    const int64_t rows = patch.pixels.size(), columns = patch.channels.size();
+    const bool is_one_run = patch.stride == columns;
+    unary({function.op, first, first, is_one_run ? rows * columns : columns, function.slope,
+           is_one_run ? 1 : rows, patch.stride});
+  };
+  if (logistic) return ElementStep{{logistic, &request.node}, logistic->input(0), nullptr, apply};
+  return ElementStep{{&request.node}, request.node.input(0), nullptr, apply};
+}
 
 std::optional<Claim> claim_table(const Request& request) {
   const Node& node = request.node;
@@ -75,8 +106,8 @@ std::optional<Claim> claim_unary(const Request& request) {
   const Node& node = request.node;
   const TensorType& input = node.input(0)->type;
   const Work work{.count = input.elements(), .cost = 2, .unit = Buffer::kAlignment};
-  const auto body = [function = function_of(node), unary = request.table.unary](const Operands& io,
-                                                                                Range range) {
+  const auto body = [function = *function_of(node), unary = request.table.unary](const Operands& io,
+                                                                                 Range range) {
     unary({function.op, io.input<float>() + range.first, io.output<float>() + range.first,
            range.size(), function.slope});
   };

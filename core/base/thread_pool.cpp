@@ -6,11 +6,6 @@
 
 namespace oned {
 
-int available_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
-
 void WaitingRoom::relax() {
 #if defined(__x86_64__)
   __builtin_ia32_pause();
@@ -19,8 +14,20 @@ void WaitingRoom::relax() {
 #endif
 }
 
+void WaitingRoom::leave_the_wakers_core() const {
+  const int core = sched_getcpu();
+  cpu_set_t allowed;
+  if (core < 0 || core != wakers_core_ || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    return;
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0)
+    sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 void WaitingRoom::notify() {
   if (sleepers_ == 0) return;
+  wakers_core_ = sched_getcpu();
   const std::lock_guard lock(mutex_);
   wake_.notify_all();
 }

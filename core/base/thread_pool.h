@@ -10,9 +10,6 @@
 
 namespace oned {
 
-/// The cores that this process may run on.
-int available_cores();
-
 /// Lets threads wait for a condition on sequentially consistent atomics. They spin first, because
 /// waking takes longer than most waits, and then sleep, because spinning starves a busy machine.
 class WaitingRoom {
@@ -31,6 +28,8 @@ class WaitingRoom {
     ++sleepers_;
     wake_.wait(lock, ready);
     --sleepers_;
+    lock.unlock();
+    leave_the_wakers_core();
   }
 
   /// Call after making a condition true.
@@ -39,7 +38,11 @@ class WaitingRoom {
  private:
   static constexpr std::chrono::microseconds kSpinTime{200};
   static void relax();
+  /// In a virtual machine, Linux often wakes a thread on its waker's core while another is idle.
+  /// Two that take turns there never look busy enough to be parted.
+  void leave_the_wakers_core() const;
 
+  std::atomic<int> wakers_core_ = -1;
   std::atomic<int> sleepers_ = 0;
   std::mutex mutex_;
   std::condition_variable wake_;

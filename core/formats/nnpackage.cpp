@@ -13,6 +13,7 @@ namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
 constexpr const char* kManifest = "metadata/MANIFEST";
+constexpr const char* kConfig = "config.cfg";
 
 /// Without the library's "[json.exception.parse_error.101] ".
 std::string_view reason(const Json::exception& error) {
@@ -146,7 +147,7 @@ std::string manifest_text(const Package& package, ModelFormat format) {
   Json manifest = {{"major-version", "1"},
                    {"minor-version", is_wired ? "3" : "2"},
                    {"patch-version", "0"},
-                   {"configs", Json::array({""})}};
+                   {"configs", Json::array({package.settings.empty() ? "" : kConfig})}};
   for (const Package::File& model : package.models) {
     manifest["models"].push_back(model.name);
     manifest["model-types"].push_back(format_name(format));
@@ -206,6 +207,9 @@ void write_manifest(const fs::path& folder, const Package& package, ModelFormat 
   fs::create_directories((folder / kManifest).parent_path(), error);
   require(!error, "cannot create ", folder.string(), ": ", error.message());
   write_file(folder / kManifest, manifest);
+  std::string config;
+  for (const auto& [key, value] : package.settings) config += concat(key, '=', value, '\n');
+  if (!config.empty()) write_file(folder / "metadata" / kConfig, config);
 }
 
 fs::path write_package(const fs::path& parent, const fs::path& file_name, const Bytes& model) {

@@ -48,7 +48,8 @@ Package read_package(const std::filesystem::path& folder);
 /// The package lies at the top of the archive, or in one folder there.
 Package read_zipped_package(const Bytes& archive);
 
-/// Creates `folder` with a MANIFEST that has the names and the wiring of the package's models.
+/// Creates `folder` with a MANIFEST that has the names and the wiring of the package's models,
+/// and with a configuration file if it has settings.
 void write_manifest(const std::filesystem::path& folder, const Package& package,
                     ModelFormat format);
 

@@ -43,6 +43,8 @@ struct ValueInfo {
   std::shared_ptr<const Sparsity> sparsity;
   /// State that starts at zero and that its operator updates in place.
   bool is_variable = false;
+  /// In a running program: the integers that a constant's floats were made from, if any.
+  std::shared_ptr<const Tensor> quantized_form;
 };
 
 /// A tensor in a graph: an input, a constant, a variable or an operator's output.

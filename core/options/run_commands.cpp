@@ -14,6 +14,10 @@ Option half_precision() {
   return toggle("fp16_enable", "let devices store and compute floats in half precision");
 }
 
+Option brain_floats() {
+  return toggle("bf16_enable", "let the CPU multiply a float layer's numbers as bfloat16");
+}
+
 /// Most are named after a setting of ONE's runtime.
 std::vector<Option> with_run_settings(std::vector<Option> options) {
   options.insert(
@@ -26,7 +30,8 @@ std::vector<Option> with_run_settings(std::vector<Option> options) {
        toggle("profiling_mode", "record times first; needs --use_scheduler --executor Dataflow"),
        valued(kText, "executor", '\0', "NAME",
               "Linear, which is the default, Dataflow or Parallel"),
-       half_precision(), toggle("strict", "fail if an operator falls back to another backend"),
+       half_precision(), brain_floats(),
+       toggle("strict", "fail if an operator falls back to another backend"),
        valued(kOutputFile, "trace", '\0', "FILE", "gets a Chrome trace of one run"),
        valued(kOutputFile, "dot", '\0', "FILE",
               "gets the graph for Graphviz, coloured by backend")});
@@ -61,6 +66,8 @@ Command profile() {
                    valued(kText, "backends", '\0', "A,B",
                           "first measure every operator on each of these, and record the times"),
                    toggle("explain", "say why each operator runs where it does"),
+                   valued(kOutputFolder, "save_package", '\0', "DIR",
+                          "becomes a package of the model with this run's tuning and placement"),
                    unbuilt(kText, "command"), unbuilt(kText, "target", 'T')}));
 }
 
@@ -68,7 +75,7 @@ Command bench() {
   return step(
       "bench", "onecc bench", "time each layer on every backend and kernel variant",
       {model(), valued(kText, "backends", 'b', "A,B", "by default all that work here"), threads(),
-       signature(), inputs_or_seeded(), half_precision(),
+       signature(), inputs_or_seeded(), half_precision(), brain_floats(),
        number(kInteger, "runs", 1, 1e4, "how many runs to time of each variant"),
        choice("format", 'f', "of the report", {"table", "csv", "html"}),
        valued(kOutputFile, "output", 'o', "FILE", "gets the report in place of standard output")});

@@ -7,21 +7,11 @@
 namespace oned {
 
 bool is_runtime_setting(std::string_view key) {
-  constexpr std::string_view kKeys[] = {"BACKENDS",
-                                        "CPU_MEMORY_PLANNER",
-                                        "ENABLE_LOG",
-                                        "EXECUTOR",
-                                        "FP16_ENABLE",
-                                        "GRAPH_DOT_DUMP",
-                                        "INTERNAL_OUTPUT_ALLOC",
-                                        "MINMAX_DUMP",
-                                        "NUM_THREADS",
-                                        "PROFILING_MODE",
-                                        "TRACE_FILEPATH",
-                                        "TRACING_MODE",
-                                        "USE_MMAPED_DATA",
-                                        "USE_SCHEDULER",
-                                        "WORKSPACE_DIR"};
+  constexpr std::string_view kKeys[] = {
+      "BACKENDS",     "BF16_ENABLE",     "CPU_MEMORY_PLANNER", "ENABLE_LOG",
+      "EXECUTOR",     "FP16_ENABLE",     "GRAPH_DOT_DUMP",     "INTERNAL_OUTPUT_ALLOC",
+      "MINMAX_DUMP",  "NUM_THREADS",     "PROFILING_MODE",     "TRACE_FILEPATH",
+      "TRACING_MODE", "USE_MMAPED_DATA", "USE_SCHEDULER",      "WORKSPACE_DIR"};
   return key.starts_with(kOperatorSettingPrefix) || std::ranges::count(kKeys, key) > 0;
 }
 

@@ -1,11 +1,14 @@
 #include "core/pipeline/profile_step.h"
 
 #include <chrono>
+#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "core/pipeline/report.h"
 #include "core/pipeline/run_pictures.h"
 #include "core/pipeline/scheduling.h"
+#include "core/pipeline/stored_tuning.h"
+#include "core/pipeline/tuned_package.h"
 
 namespace oned {
 namespace {
@@ -33,6 +36,9 @@ struct Profile {
   std::vector<TaskTime> tasks;
   /// One for each task, or none.
   std::vector<Explanation> explanations;
+  /// Reading the model, preparing it and the first run, and what these add to the process at most.
+  double first_answer_ms = 0;
+  int64_t memory_bytes = 0;
 
   double min() const { return sorted_ms.front(); }
   double median() const {
@@ -42,6 +48,21 @@ struct Profile {
   double p99() const { return sorted_ms[divide_up(sorted_ms.size() * 99, 100) - 1]; }
 };
 
+using Clock = std::chrono::steady_clock;
+
+double ms_since(Clock::time_point start) {
+  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+/// Of this process, such as "VmRSS:".
+int64_t memory_bytes(std::string_view field) {
+  std::ifstream status("/proc/self/status");
+  int64_t kibibytes = 0;
+  for (std::string word; status >> word && word != field;) continue;
+  status >> kibibytes;
+  return kibibytes << 10;
+}
+
 /// Times a run as an application has it: from its inputs to its own copy of the outputs.
 class RunTimer {
  public:
@@ -49,14 +70,13 @@ class RunTimer {
       : session_(session), inputs_(inputs) {}
 
   double time_ms() {
-    const auto start = std::chrono::steady_clock::now();
+    const auto start = Clock::now();
     const std::span<const TensorView> outputs = session_.run(inputs_);
     copies_.resize(outputs.size());
     for (size_t i = 0; i < outputs.size(); ++i) {
       copies_[i].assign(outputs[i].span().begin(), outputs[i].span().end());
     }
-    const auto end = std::chrono::steady_clock::now();
-    return std::chrono::duration<double, std::milli>(end - start).count();
+    return ms_since(start);
   }
 
  private:
@@ -129,6 +149,8 @@ Json to_json(const Profile& profile) {
   }
   return {{"latency_ms",
            {{"min", profile.min()}, {"median", profile.median()}, {"p99", profile.p99()}}},
+          {"first_answer_ms", profile.first_answer_ms},
+          {"memory_bytes", profile.memory_bytes},
           {"runs", profile.sorted_ms.size()},
           {"threads", profile.threads},
           {"executor", executor_name(profile.executor)},
@@ -173,26 +195,38 @@ std::string explanation_table(const Profile& profile) {
 }
 
 std::string to_table(const Profile& profile) {
-  return concat(profile.explanations.empty() ? task_table(profile) : explanation_table(profile),
-                "\nlatency: median ", with_decimals(profile.median(), kDecimals), " ms, min ",
-                with_decimals(profile.min(), kDecimals), " ms, p99 ",
-                with_decimals(profile.p99(), kDecimals), " ms (runs: ", profile.sorted_ms.size(),
-                ", threads: ", profile.threads, ")\n");
+  return concat(
+      profile.explanations.empty() ? task_table(profile) : explanation_table(profile),
+      "\nlatency: median ", with_decimals(profile.median(), kDecimals), " ms, min ",
+      with_decimals(profile.min(), kDecimals), " ms, p99 ", with_decimals(profile.p99(), kDecimals),
+      " ms (runs: ", profile.sorted_ms.size(), ", threads: ", profile.threads,
+      ")\nfirst answer: ", with_decimals(profile.first_answer_ms, 1), " ms, with ",
+      with_decimals(static_cast<double>(profile.memory_bytes) / 1e6, 1), " MB of memory\n");
 }
 
 }  // namespace
 
 void run_profile(const Step& step, const Backends& backends, Reporter& reporter) {
   using enum ModelToRun::Trials;
+  const int64_t idle_bytes = memory_bytes("VmRSS:");
+  const auto start = Clock::now();
   ModelToRun model(step, backends, reporter);
   model.require_runnable();
+  const double reading_ms = ms_since(start);
+  if (step.options.has("save_package") && model.loaded.is_precompiled) {
+    fail_as(ErrorKind::kUsage, "--save_package cannot save the precompiled members of ",
+            model.name);
+  }
   const std::vector<Tensor> tensors = given_or_seeded_inputs(step, model.entry, reporter);
   const std::vector<TensorView> inputs = views_of(tensors);
 
   Session session(model.compile(inputs, model.run_alone() ? kYes : kNo));
-  if (!step.options.has("no_tune")) session.tune(inputs);
-  Profile profile{model.threads, model.settings.executor,
-                  time_runs({session, inputs}, step.options)};
+  Profile profile{model.threads, model.settings.executor};
+  profile.first_answer_ms = reading_ms + RunTimer(session, inputs).time_ms();
+  profile.memory_bytes = memory_bytes("VmHWM:") - idle_bytes;
+  const Tuning tuning = step.options.has("no_tune") ? Tuning() : session.tune(inputs);
+  if (model.run_alone()) remember_tuning(step, tuning);
+  profile.sorted_ms = time_runs({session, inputs}, step.options);
   const int64_t runs = std::min(std::ssize(profile.sorted_ms), kMaxRunsPerOperator);
   profile.tasks = session.time_tasks(inputs, static_cast<int>(runs));
   if (step.options.has("explain")) {
@@ -200,6 +234,7 @@ void run_profile(const Step& step, const Backends& backends, Reporter& reporter)
   }
   if (step.options.has("trace")) run_and_trace(step, session, inputs);
   draw_placement(step, model);
+  if (step.options.has("save_package")) save_tuned_package(step, model, tuning);
   reporter.print(step.options.has("json") ? json_text(to_json(profile)) : to_table(profile));
 }
 

@@ -1,9 +1,11 @@
 #include "core/pipeline/run_options.h"
 
+#include "core/base/cores.h"
 #include "core/base/names.h"
 #include "core/pipeline/input_binding.h"
 #include "core/pipeline/scheduling.h"
 #include "core/pipeline/step_host.h"
+#include "core/pipeline/stored_tuning.h"
 #include "core/runtime/plan.h"
 #include "core/runtime/session.h"
 
@@ -14,7 +16,9 @@ ModelToRun::ModelToRun(const Step& step, const Backends& all, Reporter& reporter
       loaded(load_with_settings(input_file(step, "model"), reporter, {}, &all)),
       entry(loaded.model, step.options),
       settings(step, name, loaded, all, reporter),
-      available(all.configured({.float16 = settings.float16, .cache_folder = step.cache_folder})),
+      available(all.configured({.float16 = settings.float16,
+                                .bfloat16 = settings.bfloat16,
+                                .cache_folder = step.cache_folder})),
       backends(available.preferring(settings.default_backend ? settings.default_backend->backend
                                                              : "auto")),
       threads(settings.threads.value_or(step.threads)),
@@ -77,8 +81,8 @@ std::vector<std::string> ModelToRun::working_backends() const {
 }
 
 std::string ModelToRun::conditions() const {
-  return concat(threads, threads == 1 ? " thread" : " threads",
-                settings.float16 ? ", float16" : "");
+  return concat(threads, threads == 1 ? " thread" : " threads", settings.float16 ? ", float16" : "",
+                settings.bfloat16 ? ", bfloat16" : "");
 }
 
 std::shared_ptr<const Program> ModelToRun::compile(std::span<const TensorView> inputs,
@@ -121,13 +125,16 @@ std::shared_ptr<const Program> ModelToRun::compile_for(const std::vector<Shape>&
                     line + "; " + default_reason);
     }
   };
+  Tuning tuning = remembered_tuning(step_);
+  tuning.insert(settings.tuning.begin(), settings.tuning.end());
   return with_context(name, [&] {
     return std::make_shared<const Program>(loaded.model, std::move(schedule.backends),
                                            ProgramOptions{.threads = threads,
                                                           .entry = entry.index,
                                                           .executor = settings.executor,
                                                           .placer = std::move(schedule.placer),
-                                                          .on_plan = on_plan});
+                                                          .on_plan = on_plan,
+                                                          .tuning = std::move(tuning)});
   });
 }
 

@@ -7,6 +7,7 @@
 #include "core/ops/registry.h"
 #include "core/options/runtime_settings.h"
 #include "core/options/spelling.h"
+#include "core/pipeline/stored_tuning.h"
 #include "core/runtime/backend.h"
 
 namespace oned {
@@ -62,7 +63,7 @@ class SettingsReader {
     for (const char* flag : {"backends", "executor", "op_backend_allops", "op_backend_map"}) {
       if (options.has(flag)) add_flag(upper_case(flag), flag, options.text(flag));
     }
-    for (const char* flag : {"fp16_enable", "profiling_mode", "use_scheduler"}) {
+    for (const char* flag : {"bf16_enable", "fp16_enable", "profiling_mode", "use_scheduler"}) {
       if (options.has(flag)) add_flag(upper_case(flag), flag, "1");
     }
     if (options.has("threads")) add_flag("NUM_THREADS", "threads", options.text("threads"));
@@ -218,6 +219,26 @@ ExecutorKind read_executor(SettingsReader& reader) {
   reader.refuse(*setting, "must be Linear, Dataflow or Parallel, not '", setting->value, "'");
 }
 
+bool read_bfloat16(SettingsReader& reader, const Backends& available) {
+  const std::optional<Setting> setting = reader.take_switch("BF16_ENABLE");
+  if (!setting) return false;
+  const auto has_it = [](const Backends::Entry& entry) { return entry.backend->has_bfloat16(); };
+  if (std::ranges::any_of(available.all(), has_it)) return true;
+  reader.skip(*setting, "this CPU has no bfloat16 products");
+  return false;
+}
+
+/// It changes nothing but the speed, so even --strict goes on without it.
+Tuning read_tuning(SettingsReader& reader, const std::string& name, Reporter& reporter) {
+  const std::optional<Setting> setting = reader.take("KERNEL_TUNING");
+  try {
+    return setting ? parse_tuning(setting->value) : Tuning();
+  } catch (const Error& error) {
+    reporter.warn(concat(name, ": its KERNEL_TUNING is not applied: ", error.what()));
+    return {};
+  }
+}
+
 bool is_kind(const std::string& kind, std::span<const Node* const> operators) {
   const auto names_it = [&](std::string_view name) {
     return std::ranges::count(RulePlacer::kinds_of(name), kind) > 0;
@@ -282,6 +303,8 @@ RunSettings::RunSettings(const Step& step, const std::string& name, const Loaded
   threads = read_threads(reader);
   executor = read_executor(reader);
   float16 = reader.take_switch("FP16_ENABLE").has_value();
+  bfloat16 = read_bfloat16(reader, available);
+  tuning = read_tuning(reader, name, reporter);
   logs = reader.take_switch("ENABLE_LOG").has_value();
   reader.take_switch("USE_MMAPED_DATA");  // Weights are always mapped.
   use_scheduler = reader.take_switch("USE_SCHEDULER").has_value();

@@ -2,6 +2,7 @@
 
 #include "core/pipeline/step_files.h"
 #include "core/runtime/placers.h"
+#include "core/runtime/tuning.h"
 
 namespace oned {
 
@@ -26,6 +27,8 @@ struct RunSettings {
   ExecutorKind executor = ExecutorKind::kLinear;
   std::optional<int> threads;
   bool float16 = false;
+  bool bfloat16 = false;
+  Tuning tuning;
   bool strict = false;
   bool logs = false;
 };

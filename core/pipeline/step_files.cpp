@@ -15,11 +15,13 @@
 namespace oned {
 namespace {
 
-MemberOpener member_opener(const Backends* backends) {
+MemberOpener member_opener(const Backends* backends, bool& has_opened) {
   if (backends == nullptr) return {};
-  return [backends](std::string_view type, const Bytes& file) -> std::optional<Graph> {
+  return [backends, &has_opened](std::string_view type, const Bytes& file) -> std::optional<Graph> {
     for (const Backends::Entry& entry : backends->all()) {
-      if (std::optional<Graph> graph = entry.backend->open_precompiled(type, file)) return graph;
+      std::optional<Graph> graph = entry.backend->open_precompiled(type, file);
+      has_opened |= graph.has_value();
+      if (graph) return graph;
     }
     return std::nullopt;
   };
@@ -58,7 +60,9 @@ LoadedModel load_with_settings(const InputFile& file, Reporter& reporter, const 
     const Package package = is_folder ? read_package(file.path) : read_zipped_package(bytes);
     for (const std::string& warning : package.warnings)
       reporter.warn(concat(file.name, ": ", warning));
-    return {link_package(package, member_opener(backends)), package.settings};
+    LoadedModel loaded{.settings = package.settings};
+    loaded.model = link_package(package, member_opener(backends, loaded.is_precompiled));
+    return loaded;
   });
 }
 

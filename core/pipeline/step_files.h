@@ -22,6 +22,8 @@ struct LoadedModel {
   Model model;
   /// Those of a package's configuration file.
   std::map<std::string, std::string> settings;
+  /// Whether a backend has opened a member of the package. No circle file can hold that.
+  bool is_precompiled = false;
 };
 
 /// Reads and verifies a circle or TFLite file, an nnpackage as a folder or a zip, the parts of a

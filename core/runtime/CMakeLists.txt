@@ -3,7 +3,7 @@ oned_library(oned_runtime
           device_memory.cpp executor.cpp footprint.cpp interpreter.cpp linear_executor.cpp
           memory_plan.cpp operator_key.cpp pinning.cpp plan.cpp program.cpp routine.cpp segment.cpp
           session.cpp stage.cpp task_order.cpp task_selector.cpp task_timing.cpp transfers.cpp
-          weight_cache.cpp
+          tuning.cpp weight_cache.cpp
   USES oned_ops)
 
 # Apart, so that running a model needs neither JSON nor OpenSSL.

@@ -83,6 +83,8 @@ enum class Fusion { kAllowed, kForbidden };
 struct BackendOptions {
   /// Whether floats may be stored or computed in half precision.
   bool float16 = false;
+  /// Whether layers may multiply their floats as bfloat16.
+  bool bfloat16 = false;
   /// An existing folder for what is slow to make again, such as program binaries, or empty. Other
   /// processes use it at the same time, so write with AtomicFile. It may be emptied at any time.
   std::string cache_folder;
@@ -109,6 +111,8 @@ class Backend {
   virtual std::shared_ptr<const Backend> configured(const BackendOptions& /*options*/) const {
     return nullptr;
   }
+  /// Whether BackendOptions::bfloat16 changes anything on this machine.
+  virtual bool has_bfloat16() const { return false; }
   /// The device and the driver, so that times from other hardware are told apart. Empty if that is
   /// just the host's CPU. Throws Error, with the reason, if the backend cannot run here.
   virtual std::string identity() const { return {}; }

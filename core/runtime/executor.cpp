@@ -18,7 +18,7 @@ Executor::Executor(std::shared_ptr<const Plan> plan, ThreadPool& pool,
     const Task& task = plan_->tasks()[index];
     if (task.variants.empty()) continue;
     link_host(task, steps_[index]);
-    choose_variant(index, 0);
+    choose_variant(index, task.best_variant);
     if (task.device != nullptr) {
       link_device(task, steps_[index]);
       continue;

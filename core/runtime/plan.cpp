@@ -47,6 +47,8 @@ Plan::Plan(const Stage& stage, Segment segment, Stage* next, const Backends& bac
     memory_ = plan_memory(graph(), tasks_, order_, ends_the_run ? Space::kArena : Space::kResults);
     if (options.purpose == Purpose::kSizing) return;
   } while (!prepare_tasks(preparation, selector) || !fits_devices(selector));
+  if (options.tuning == nullptr) return;
+  for (Task& task : tasks_) task.best_variant = tuned_variant(task, *options.tuning);
 }
 
 bool Plan::prepare_tasks(const Preparation& preparation, TaskSelector& selector) {

@@ -8,6 +8,7 @@
 #include "core/runtime/memory_plan.h"
 #include "core/runtime/segment.h"
 #include "core/runtime/transfers.h"
+#include "core/runtime/tuning.h"
 
 namespace oned {
 
@@ -21,6 +22,7 @@ struct PlanOptions {
   /// memory.
   bool allows_reordering = false;
   const Placer* placer = nullptr;
+  const Tuning* tuning = nullptr;
 };
 
 /// A segment prepared for running: its tasks in order, and their memory. Immutable.

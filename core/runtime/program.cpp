@@ -134,7 +134,8 @@ std::shared_ptr<const Plan> Program::plan_for(StagedRoutine& routine, Stage& sta
       .purpose = purpose(),
       .fusion = options_.observable || options_.unfused ? Fusion::kForbidden : Fusion::kAllowed,
       .allows_reordering = options_.executor != ExecutorKind::kLinear,
-      .placer = options_.placer.get()};
+      .placer = options_.placer.get(),
+      .tuning = &options_.tuning};
   auto plan = std::make_shared<const Plan>(stage, std::move(segment), next, backends_, options,
                                            Preparation{options_.threads, weights_});
   if (options_.on_plan) options_.on_plan(*plan);

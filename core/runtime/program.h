@@ -10,6 +10,7 @@
 #include "core/runtime/backends.h"
 #include "core/runtime/plan_cache.h"
 #include "core/runtime/routine.h"
+#include "core/runtime/tuning.h"
 #include "core/runtime/weight_cache.h"
 
 namespace oned {
@@ -41,6 +42,8 @@ struct ProgramOptions {
   std::shared_ptr<const Placer> placer;
   /// Sees each new plan, under the program's lock. If it throws, the run fails.
   std::function<void(const Plan&)> on_plan;
+  /// From an earlier Session::tune().
+  Tuning tuning;
 };
 
 /// A model that is ready to run on some backends. Sessions on any thread may share it, and with it

@@ -7,6 +7,7 @@
 #include "core/ir/evaluation.h"
 #include "core/ir/sparsity.h"
 #include "core/ops/call_graph.h"
+#include "core/ops/conversion.h"
 #include "core/ops/slicing.h"
 
 namespace oned {
@@ -33,6 +34,8 @@ void fold_once(Graph& graph, Node& node, Purpose purpose) {
     for (Value* output : node.outputs()) output->data = stand_in(output->type.bytes());
     graph.erase(&node);
   } else {
+    if (node.as<Dequantize>() && node.input(0)->type.is_quantized())
+      node.output()->quantized_form = std::make_shared<const Tensor>(node.input(0)->tensor());
     fold_in_place(graph, &node);
   }
 }

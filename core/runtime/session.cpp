@@ -129,7 +129,7 @@ WatchedRun Session::trial(std::span<const TensorView> inputs) {
   };
 }
 
-void Session::tune(std::span<const TensorView> inputs) { tune_variants(trial(inputs)); }
+Tuning Session::tune(std::span<const TensorView> inputs) { return tune_variants(trial(inputs)); }
 
 std::vector<TaskTime> Session::time_tasks(std::span<const TensorView> inputs, int runs) {
   assert(runs > 0);

@@ -42,7 +42,7 @@ class Session {
 
   /// Times each task's variants within whole runs, and keeps the fastest for inputs of these
   /// shapes. Variants give the same results. The state stays as it was.
-  void tune(std::span<const TensorView> inputs);
+  Tuning tune(std::span<const TensorView> inputs);
 
   /// Each task's median time over `runs` runs. The state stays as it was.
   std::vector<TaskTime> time_tasks(std::span<const TensorView> inputs, int runs);

@@ -40,6 +40,8 @@ struct Task {
   /// The placer's.
   std::string reason;
   std::optional<Fallback> fallback;
+  /// The variant that sessions start with.
+  size_t best_variant = 0;
 
   bool is_copy() const { return kind == TaskKind::kUpload || kind == TaskKind::kDownload; }
   bool reads_host() const { return device == nullptr || kind == TaskKind::kUpload; }

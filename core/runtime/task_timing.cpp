@@ -109,37 +109,47 @@ TaskTime describe_task(const Plan& plan, size_t index) {
   return time;
 }
 
-void tune_variants(const WatchedRun& run) {
+Tuning tune_variants(const WatchedRun& run) {
   constexpr size_t kRounds = 7;
-  // By task, then by variant. A plan that has dropped out of the cache only leaves stale samples.
-  std::map<const Task*, std::vector<Samples>> samples;
+  // By task, then by variant.
+  std::map<TuningKey, std::vector<Samples>> samples;
   size_t turn = 0, most = 1;
   const auto try_variants = [&](Executor& executor) {
-    for (size_t index = 0; index < executor.plan().tasks().size(); ++index) {
-      const Task& task = executor.plan().tasks()[index];
-      const size_t count = task.variants.size();
-      if (count > 1) executor.choose_variant(index, turn % count);
-      const double ms = time_ms(executor, index);
+    const std::span<const Task> tasks = executor.plan().tasks();
+    // Worked out first, since helpers would fall asleep between the tasks.
+    std::vector<std::vector<Samples>*> times(tasks.size());
+    for (size_t index = 0; index < tasks.size(); ++index) {
+      const size_t count = tasks[index].variants.size();
       if (count < 2) continue;
+      times[index] = &samples[tuning_key(tasks[index])];
+      times[index]->resize(count);
+      executor.choose_variant(index, turn % count);
       most = std::max(most, count);
-      samples[&task].resize(count);
-      samples[&task][turn % count].push_back(ms);
+    }
+    for (size_t index = 0; index < tasks.size(); ++index) {
+      const double ms = time_ms(executor, index);
+      if (times[index]) (*times[index])[turn % times[index]->size()].push_back(ms);
     }
   };
   for (; turn < kRounds * most; ++turn) {
     run({try_variants});
-    if (most < 2) return;
+    if (most < 2) return {};
   }
+  Tuning tuning;
+  for (const auto& [key, times] : samples)
+    tuning[key] = std::ranges::min_element(times, {}, median) - times.begin();
   run({[&](Executor& executor) {
     const std::span<const Task> tasks = executor.plan().tasks();
     for (size_t index = 0; index < tasks.size(); ++index) {
-      const std::vector<Samples>& times = samples[&tasks[index]];
-      if (times.size() < 2 || times.size() != tasks[index].variants.size()) continue;
-      executor.choose_variant(index, std::ranges::min_element(times, {}, median) - times.begin());
+      const size_t count = tasks[index].variants.size();
+      const auto best = count < 2 ? tuning.end() : tuning.find(tuning_key(tasks[index]));
+      if (best == tuning.end() || best->second >= count) continue;
+      executor.choose_variant(index, best->second);
       executor.kernel(index)->won();
     }
     executor.run(0, tasks.size());
   }});
+  return tuning;
 }
 
 std::vector<TaskTime> median_task_times(const WatchedRun& run, int runs) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/runtime/operator_key.h"
+#include "core/runtime/tuning.h"
 
 namespace oned {
 
@@ -39,7 +40,7 @@ TaskTime describe_task(const Plan& plan, size_t task);
 using WatchedRun = std::function<void(const Watcher&)>;
 
 /// Times each task's variants within whole runs, and leaves the fastest chosen.
-void tune_variants(const WatchedRun& run);
+Tuning tune_variants(const WatchedRun& run);
 
 /// Each task's median time over `runs` runs, in the order in which they first ran.
 std::vector<TaskTime> median_task_times(const WatchedRun& run, int runs);

@@ -10,6 +10,7 @@
 #include "core/runtime/linear_executor.h"
 #include "core/runtime/session.h"
 #include "tests/conformance/chosen_backend.h"
+#include "tests/conformance/fenced_tensor.h"
 
 namespace oned {
 namespace cpu {
@@ -17,7 +18,8 @@ extern const KernelTable kAvx2StandIn, kAvx512StandIn, kAvx512VnniStandIn;
 }
 namespace {
 
-/// Every instruction set, natively where this CPU has it. `exact` is set where that is another.
+/// Every instruction set of this architecture, natively where this CPU has it. `exact` is set where
+/// that is another.
 std::vector<Backends::Entry> candidates() {
   std::vector<Backends::Entry> all;
   const std::vector<const cpu::KernelTable*> native = cpu::native_tables();
@@ -27,19 +29,23 @@ std::vector<Backends::Entry> candidates() {
     all.push_back({concat(table->name, " (native)"), make_cpu_backend(*table),
                    &exact != table ? make_cpu_backend(exact) : nullptr});
   }
+#ifdef __x86_64__
   for (const auto* table : {&cpu::kAvx2StandIn, &cpu::kAvx512StandIn, &cpu::kAvx512VnniStandIn}) {
     const auto is_same = [&](auto* other) { return std::string_view(other->name) == table->name; };
     if (std::ranges::any_of(native, is_same)) continue;
     all.push_back({concat(table->name, " (stand-in)"), make_cpu_backend(*table)});
   }
+#endif
   return all;
 }
 
 /// The first output, once for each variant of the kernels.
-std::vector<Tensor> run_variants(const Model& model, const std::vector<Tensor>& inputs,
-                                 const Backends::Entry& candidate, int threads) {
+std::vector<Tensor> run_variants(const Model& model, std::vector<Tensor> inputs,
+                                 const Backends::Entry& candidate, int threads,
+                                 bool unfused = false) {
+  for (Tensor& input : inputs) input = fenced(input, threads == 1 ? Fence::kAfter : Fence::kBefore);
   const Program program(model, Backends({candidate, {"reference", make_reference_backend()}}),
-                        {threads});
+                        {.threads = threads, .unfused = unfused});
   const std::shared_ptr<const Plan> plan = program.plan_for(views_of(inputs));
   size_t most = 1;
   for (const Task& task : plan->tasks()) {
@@ -71,9 +77,15 @@ bool have_same_bits(const Tensor& a, const Tensor& b) {
 
 }  // namespace
 
-TEST(InstructionSets, AllFourAreTested) {
-  for (const auto& candidate : candidates()) std::cout << "  " << candidate.name << '\n';
+TEST(InstructionSets, AllOfTheArchitectureAreTested) {
+  std::string names;
+  for (const auto& candidate : candidates()) names += concat("  ", candidate.name, '\n');
+  std::cout << names;
+#ifdef __x86_64__
   EXPECT_EQ(candidates().size(), 4);
+#elif defined(__aarch64__)
+  EXPECT_NE(names.find("neon "), std::string::npos);
+#endif
 }
 
 void Conformance::check(const std::string& text, std::vector<Tensor> inputs) {
@@ -101,6 +113,20 @@ void Conformance::check(const Model& model, std::vector<Tensor> inputs) {
     }
     if (!first_exact) first_exact = first;
     ASSERT_TRUE(have_same_bits(*first_exact, *first)) << "differs from the first instruction set";
+  }
+}
+
+void Conformance::check_fused(const std::string& text) {
+  if (is_a_backend_chosen()) return;
+  SCOPED_TRACE(text);
+  const Model model = parse_model(text);
+  const std::vector<Tensor> inputs = random_inputs(model.main());
+  for (const Backends::Entry& candidate : candidates()) {
+    const Tensor expected = run_variants(model, inputs, candidate, 1, true)[0];
+    for (const int threads : {1, 3}) {
+      for (const Tensor& actual : run_variants(model, inputs, candidate, threads))
+        ASSERT_TRUE(have_same_bits(expected, actual)) << candidate.name << " on " << threads;
+    }
   }
 }
 

@@ -45,6 +45,8 @@ class Conformance : public testing::TestWithParam<DType> {
   /// all instruction sets the same integers, and in their exact forms the same floats.
   static void check(const std::string& text, std::vector<Tensor> inputs = {});
   static void check(const Model& model, std::vector<Tensor> inputs = {});
+  /// On every instruction set, each variant gives the bits that the operators give one by one.
+  static void check_fused(const std::string& text);
   /// The types of the tasks that `cpu` makes of the model, separated by spaces.
   static std::string tasks_on_cpu(const std::string& text);
 

@@ -172,7 +172,7 @@ TEST_F(FloatLayers, TakeInAnActivationAfterThem) {
   for (const auto& [rest, tasks] :
        {std::pair("output RELU(y)", "FULLY_CONNECTED+RELU"),
         {"output RELU6(ADD(x, y))", "FULLY_CONNECTED+ADD+RELU6"},
-        {"output RELU(MUL(x, y))", "FULLY_CONNECTED MUL+RELU"},
+        {"output RELU(MUL(x, y))", "FULLY_CONNECTED+MUL+RELU"},
         {"output RELU(y) output y", "FULLY_CONNECTED RELU"},
         {"{fused_activation_function: RELU_N1_TO_1} output RELU(y)", "FULLY_CONNECTED RELU"}}) {
     EXPECT_EQ(tasks_on_cpu(concat(start, ' ', rest)), tasks);
@@ -233,11 +233,12 @@ TEST_F(Residuals, JoinTheLayerBeforeThem) {
   }
 }
 
-TEST_F(Residuals, StayApartAfterAnActivationABroadcastOrASecondUse) {
+TEST_F(Residuals, ComeAfterAnActivationMayBroadcastAndStayApartForASecondUse) {
   const std::string start = "input x: f32[3, 8]\ny = FULLY_CONNECTED(x, random f32[8, 8])";
   for (const char* rest : {" {fused_activation_function: RELU}\noutput ADD(y, x)",
                            "\noutput ADD(y, random f32[8])", "\noutput ADD(y, x)\noutput y"}) {
-    EXPECT_EQ(tasks_on_cpu(start + rest), "FULLY_CONNECTED ADD");
+    const bool is_kept = std::string_view(rest).ends_with("output y");
+    EXPECT_EQ(tasks_on_cpu(start + rest), is_kept ? "FULLY_CONNECTED ADD" : "FULLY_CONNECTED+ADD");
     check(start + rest);
   }
 }

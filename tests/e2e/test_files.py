@@ -47,7 +47,7 @@ def test_a_list_of_samples_brings_its_files(user):
         "data/empty|data/empty|0",
         "./data/a|data/a|1",
     ]
-    assert "option granularity layer\n" in result.stdout
+    assert "option mode percentile\n" in result.stdout
 
 
 def test_a_folder_of_samples_comes_without_its_subfolders(user):

@@ -192,11 +192,13 @@ def test_ampq_takes_its_side_from_a_visq_file(net: User) -> None:
         assert type_of(net, "q.circle", "shifted").startswith("i16")
 
 
-def test_a_budget_writes_a_config_that_gives_its_mix_again(net: User) -> None:
+@pytest.mark.parametrize("mix", [[], ["--mix=int16,float32"]])
+def test_a_budget_writes_a_config_that_gives_its_mix_again(net: User, mix: list[str]) -> None:
     np.save(net.folder / "other.npy", -SAMPLES)
-    log = net.onecc(*CALIBRATED, "--test_data=other.npy", "--min_cosine=0.99").stderr
+    log = net.onecc(*CALIBRATED, "--test_data=other.npy", "--min_cosine=0.99", *mix).stderr
     assert "on 96 held-out samples" in log
-    assert type_of(net, "q.circle", "third").startswith("u8")
+    assert (net.folder / "q.circle").stat().st_size < (net.folder / "net.circle").stat().st_size / 2
+    assert not mix or type_of(net, "q.circle", "third").startswith("u8")
     assert not type_of(net, "q.circle", "shifted").startswith("u8")
     a, b = outputs_of(net, "net.circle", "other.npy"), outputs_of(net, "q.circle", "other.npy")
     assert ((a * b).sum(1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)).min() >= 0.99

@@ -14,7 +14,7 @@ ONES_TIMES = {
 
 
 def backends(report):
-    return {task["type"]: task["backend"] for task in report["operators"]}
+    return {op: task["backend"] for task in report["operators"] for op in task["type"].split("+")}
 
 
 def test_the_environment_holds_for_its_job_alone(user):

@@ -7,25 +7,31 @@
 namespace oned::cpu {
 namespace {
 
-/// e^x as `power * (1 + rest)`, for x from -87 to 88.
-template <class Isa>
+/// e^y as `power * (1 + rest())`, where y is `kSign * x` and lies from -87 to 88.
+template <class Isa, int kSign = 1>
 struct Exponential {
   using Floats = typename Isa::Floats;
   Floats power;
-  Floats rest;
 
   [[gnu::always_inline]] explicit Exponential(Floats x) {
     const auto all = [](float value) { return splat<Floats>(value); };
-    // x = n ln 2 + r. The constant rounds n, and leaves n + 127 in the low bits.
-    const Floats biased = Isa::fma(x, all(0x1.715476p0F), all(0x1.8p23F + 127));
-    const Floats n = biased - (0x1.8p23F + 127);
-    const Floats r = Isa::fma(n, all(-0x1.7f7d1cp-20F), Isa::fma(n, all(-0x1.62e4p-1F), x));
-    Floats series = all(1.0F / 5040);
-    constexpr float kTaylor[] = {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1};
-    for (const float coefficient : kTaylor) series = Isa::fma(series, r, all(coefficient));
-    power = bits_as<Floats>((bits_as<typename Isa::Ints>(biased) & 0xff) << 23);
-    rest = series * r;
+    // x = kSign * n ln 2 + r. The constant rounds n, and leaves n + 127 in the low bits.
+    const Floats biased = Isa::fma(x, all(kSign * 0x1.715476p0F), all(kRounder + 127));
+    const Floats n = biased - (kRounder + 127);
+    r_ = Isa::fma(n, all(kSign * -0x1.7f7d1cp-20F), Isa::fma(n, all(kSign * -0x1.62e4p-1F), x));
+    // A fit to (e^r - 1) / r for |r| <= ln 2 / 2, with the least largest error.
+    constexpr float kTerms[] = {0.00836658571F * kSign, 0.0416662805F, 0.166665435F * kSign, 0.5F,
+                                kSign};
+    series_ = all(0.00139464531F);
+    for (const float term : kTerms) series_ = Isa::fma(series_, r_, all(term));
+    power = bits_as<Floats>(bits_as<typename Isa::Words>(biased) << 23);
   }
+  Floats rest() const { return series_ * r_; }
+  Floats whole() const { return Isa::fma(series_, r_, splat<Floats>(1.0F)); }
+
+ private:
+  Floats r_;
+  Floats series_;
 };
 
 template <class Isa>
@@ -46,21 +52,22 @@ struct Math {
   /// For x <= 0. It is 0 where it would not be a normal float.
   static Floats exp_of_negative(Floats x) {
     const Exponential<Isa> e(x);
-    return x < -87.0F ? Floats{} : (e.rest + 1) * e.power;
+    return x < -87.0F ? Floats{} : e.whole() * e.power;
   }
   /// e^x - 1 for x <= 0.
   static Floats expm1_of_negative(Floats x) {
     const Exponential<Isa> e(Isa::max(all(-20), x));
-    return Isa::fma(e.rest, e.power, e.power - 1);
+    return Isa::fma(e.rest(), e.power, e.power - 1);
   }
   /// The square of e^(x / 2), which underflows and overflows where it should.
   static Floats exp(Floats x) {
     const Exponential<Isa> e(Isa::min(all(60), Isa::max(all(-60), x * 0.5F)));
-    return Isa::fma(e.rest, e.rest + 2, all(1)) * e.power * e.power;
+    return Isa::fma(e.rest(), e.rest() + 2, all(1)) * e.power * e.power;
   }
+  /// At 89 the power is infinite, and the result 0.
   static Floats logistic(Floats x) {
-    const Floats small = exp_of_negative(-abs(x));
-    return (x < 0 ? small : all(1)) / (small + 1);
+    const Exponential<Isa, -1> e(Isa::min(all(30), Isa::max(all(-89), x)));
+    return 1 / Isa::fma(e.whole(), e.power, all(1));
   }
   static Floats tanh(Floats x) {
     const Floats m = expm1_of_negative(-2 * abs(x));
@@ -87,10 +94,12 @@ template <class Isa, class Function>
 [[gnu::noinline, gnu::flatten]] void map_floats(const UnaryArgs& shared, Function function) {
   const UnaryArgs args = shared;  // Else each store might change it.
   const Reader<Isa, float> read;
-  const Writer<Isa, float> write(kUnclamped);
-  for_each_vector<Isa>(args.count, [&](int64_t i, int64_t lanes) __attribute__((always_inline)) {
-    write(args.out + i, function(read(args.in + i, lanes)), lanes);
-  });
+  const PlainWriter<Isa> write;
+  for (int64_t row = 0, at = 0; row < args.rows; ++row, at += args.stride) {
+    for_each_vector<Isa>(args.count, [&](int64_t i, int64_t lanes) __attribute__((always_inline)) {
+      write(args.out + at + i, function(read(args.in + at + i, lanes)), lanes);
+    });
+  }
 }
 
 template <class Isa>
@@ -123,6 +132,8 @@ void unary(const UnaryArgs& args) {
       return map([](Floats x) { return M::sqrt(x); });
     case UnaryOp::kSquare:
       return map([](Floats x) { return x * x; });
+    case UnaryOp::kSwish:
+      return map([](Floats x) { return x * M::logistic(x); });
     case UnaryOp::kTanh:
       return map([](Floats x) { return M::tanh(x); });
   }
@@ -133,7 +144,7 @@ template <class Isa>
   using M = Math<Isa>;
   const LstmArgs args = shared;
   const Reader<Isa, float> read;
-  const Writer<Isa, float> write(kUnclamped);
+  const PlainWriter<Isa> write;
   for_each_vector<Isa>(args.units, [&](int64_t i, int64_t lanes) {
     const auto gate = [&](int index) { return read(args.gates + index * args.units + i, lanes); };
     auto cell =

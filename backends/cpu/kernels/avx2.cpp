@@ -9,6 +9,9 @@ struct Avx2 {
   using Floats = float __attribute__((vector_size(32)));
   using Ints = int32_t __attribute__((vector_size(32)));
   using Shorts = int16_t __attribute__((vector_size(16)));
+  using Pairs = uint16_t __attribute__((vector_size(32)));
+  using Words = uint32_t __attribute__((vector_size(32)));
+  using Bytes = uint8_t __attribute__((vector_size(32)));
   static constexpr int kLanes = 8;
   static constexpr int kRegisters = 16;
   static constexpr int kBestVectors = 2;
@@ -26,6 +29,13 @@ struct Avx2 {
   static Ints load_bytes(const uint8_t* from) {
     return Ints(_mm256_cvtepu8_epi32(__m128i{load<int64_t>(from), 0}));
   }
+  static Pairs load_byte_pairs(const uint8_t* from) {
+    return Pairs(_mm256_cvtepu8_epi16(load<__m128i>(from)));
+  }
+  static Floats load_first_floats(const float* from, int64_t count) {
+    return _mm256_maskload_ps(from,
+                              __m256i(Ints{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<int>(count)));
+  }
   static void store_bytes(uint8_t* to, Ints x) {
     // Each half gathers its low bytes where they belong, and zeros the rest.
     const Ints picks = {0x0c080400, -1, -1, -1, -1, 0x0c080400, -1, -1};
@@ -34,7 +44,7 @@ struct Avx2 {
   }
 
   static Ints dot_i16(Ints sum, Ints a, Ints b) {
-    return sum + Ints(_mm256_madd_epi16(__m256i(a), __m256i(b)));
+    return Ints(Words(sum) + Words(_mm256_madd_epi16(__m256i(a), __m256i(b))));
   }
 };
 

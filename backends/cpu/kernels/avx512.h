@@ -11,6 +11,9 @@ struct Avx512 {
   using Floats = float __attribute__((vector_size(64)));
   using Ints = int32_t __attribute__((vector_size(64)));
   using Shorts = int16_t __attribute__((vector_size(32)));
+  using Pairs = uint16_t __attribute__((vector_size(64)));
+  using Words = uint32_t __attribute__((vector_size(64)));
+  using Bytes = uint8_t __attribute__((vector_size(64)));
   static constexpr int kLanes = 16;
   static constexpr int kRegisters = 32;
   static constexpr int kBestVectors = 3;
@@ -29,6 +32,9 @@ struct Avx512 {
 
   static Ints load_bytes(const uint8_t* from) {
     return Ints(_mm512_maskz_cvtepu8_epi32(kAll, load<__m128i>(from)));
+  }
+  static Pairs load_byte_pairs(const uint8_t* from) {
+    return Pairs(_mm512_cvtepu8_epi16(load<__m256i>(from)));
   }
   static void store_bytes(uint8_t* to, Ints x) {
     store(to, _mm512_maskz_cvtepi32_epi8(kAll, __m512i(x)));
@@ -55,7 +61,7 @@ struct Avx512 {
   }
 
   static Ints dot_i16(Ints sum, Ints a, Ints b) {
-    return sum + Ints(_mm512_madd_epi16(__m512i(a), __m512i(b)));
+    return Ints(Words(sum) + Words(_mm512_madd_epi16(__m512i(a), __m512i(b))));
   }
 };
 

@@ -33,9 +33,9 @@ template <class Isa, class Element, int kWidth, int kStride, bool kAtEdge>
   using Floats = typename Isa::Floats;
   constexpr int kColumns = (kDepthwisePixels - 1) * kStride + kWidth;
   const DepthwiseArgs args = shared;  // Else each store might change it.
-  const Reader<Isa, Element> read(args.decoding);
-  const Writer<Isa, Element> write(args.clamp);
-  const ptrdiff_t step = args.pixel_stride;
+  const Reader<Isa, float> read;
+  const Writer<Isa, Element, kIsQuantized<Element>> write(args.clamp);
+  const ptrdiff_t step = args.in_stride;
   const int64_t left = first * kStride - args.pad_before, pixels = args.out_width - first;
   const int64_t first_column = -left, end_column = args.in_width - left;
 
@@ -50,9 +50,10 @@ template <class Isa, class Element, int kWidth, int kStride, bool kAtEdge>
       Floats weights[kWidth];
 #pragma GCC unroll 8
       for (int tap = 0; tap < kWidth; ++tap) {
-        weights[tap] = load<Floats>(args.weights + (row * kWidth + tap) * step + channel);
+        weights[tap] =
+            load<Floats>(args.weights + (row * kWidth + tap) * args.weights_stride + channel);
       }
-      const auto* in = reinterpret_cast<const Element*>(args.in) + row * args.in_row_stride;
+      const float* in = args.in_rows[row];
       ptrdiff_t at = left * step + channel;
 #pragma GCC unroll 32
       for (int column = 0; column < kColumns; ++column, at += step) {
@@ -67,13 +68,15 @@ template <class Isa, class Element, int kWidth, int kStride, bool kAtEdge>
         }
       }
     }
-    Element* out = reinterpret_cast<Element*>(args.out) + first * step + channel;
+    if constexpr (!kIsQuantized<Element>)
+      clamp_all<Isa, kDepthwisePixels>(args.clamp, [&](int i) -> Floats& { return sums[i]; });
+    Element* out = reinterpret_cast<Element*>(args.out) + first * args.out_stride + channel;
 #pragma GCC unroll 8
     for (int pixel = 0; pixel < kDepthwisePixels; ++pixel) {
       if (kAtEdge && pixel >= pixels) break;
       const Floats result = finish_depthwise<Isa, Element>(args, sums[pixel], channel);
-      kHasMasks<Isa> ? write.part(out + pixel * step, result, lanes)
-                     : write(out + pixel * step, result);
+      kHasMasks<Isa> ? write.part(out + pixel * args.out_stride, result, lanes)
+                     : write(out + pixel * args.out_stride, result);
     }
   }
 }
@@ -95,24 +98,26 @@ void depthwise_row(const DepthwiseArgs& args) {
 template <class Isa, class Element>
 void depthwise_any(const DepthwiseArgs& args) {
   using Floats = typename Isa::Floats;
-  const Reader<Isa, Element> read(args.decoding);
+  const Reader<Isa, float> read;
   const Writer<Isa, Element> write(args.clamp);
-  const ptrdiff_t step = args.pixel_stride;
+  const ptrdiff_t step = args.in_stride;
   for (int64_t pixel = 0; pixel < args.out_width; ++pixel) {
     const int64_t left = pixel * args.stride - args.pad_before;
     for_each_vector<Isa>(args.channels, [&](int64_t channel, int64_t lanes) {
       Floats sum = load<Floats>(args.bias + channel);
       for (int64_t row = 0; row < args.kernel_rows; ++row) {
-        const auto* in = reinterpret_cast<const Element*>(args.in) + row * args.in_row_stride;
-        const float* weights = args.weights + row * args.kernel_width * step + channel;
+        const float* in = args.in_rows[row];
+        const float* weights =
+            args.weights + row * args.kernel_width * args.weights_stride + channel;
         for (int64_t tap = 0; tap < args.kernel_width; ++tap) {
           const int64_t column = left + tap * args.dilation;
           if (column < 0 || column >= args.in_width) continue;
           const Floats x = read(in + column * step + channel, lanes);
-          sum = add_product<Isa, Element>(x, load<Floats>(weights + tap * step), sum);
+          sum =
+              add_product<Isa, Element>(x, load<Floats>(weights + tap * args.weights_stride), sum);
         }
       }
-      write(reinterpret_cast<Element*>(args.out) + pixel * step + channel,
+      write(reinterpret_cast<Element*>(args.out) + pixel * args.out_stride + channel,
             finish_depthwise<Isa, Element>(args, sum, channel), lanes);
     });
   }
@@ -129,6 +134,19 @@ void depthwise(const DepthwiseArgs& args) {
   if (is(5, 1)) return depthwise_row<Isa, Element, 5, 1>(args);
   if (is(5, 2)) return depthwise_row<Isa, Element, 5, 2>(args);
   depthwise_any<Isa, Element>(args);
+}
+
+template <class Isa, class Element>
+void decode(const DecodeArgs& shared) {
+  const DecodeArgs args = shared;
+  const Reader<Isa, Element> read(args.decoding);
+  for (int64_t row = 0; row < args.rows; ++row) {
+    const Element* in = reinterpret_cast<const Element*>(args.in) + row * args.in_stride;
+    float* out = args.out + row * args.out_stride;
+    for_each_vector<Isa>(
+        args.columns, [&](int64_t i, int64_t lanes)
+                          __attribute__((always_inline)) { store(out + i, read(in + i, lanes)); });
+  }
 }
 
 }  // namespace

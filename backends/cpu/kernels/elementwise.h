@@ -49,7 +49,7 @@ void binary_rows(const BinaryArgs& shared) {
   for (int64_t row = 0; row < args.rows; ++row) {
     const auto* a = reinterpret_cast<const Element*>(args.a.data) + row * args.a.row_stride;
     const auto* b = reinterpret_cast<const Second*>(args.b.data) + row * args.b.row_stride;
-    auto* out = reinterpret_cast<Element*>(args.out) + row * args.columns;
+    auto* out = reinterpret_cast<Element*>(args.out) + row * args.out_stride;
     const Floats same_a = read_a.repeat(a), same_b = read_b.repeat(b);
     const auto compute = [&](int64_t i, int64_t lanes) __attribute__((always_inline)) {
       const Floats x = kRepeatsA ? same_a : read_a(a + i, lanes);

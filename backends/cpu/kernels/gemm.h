@@ -34,60 +34,105 @@ struct WideProduct : Int16Product<Isa> {
   static constexpr int64_t kSafeWords = 255;
 };
 
-template <class Isa, class Out, class Sum, int kRows, int kVecs>
-[[gnu::always_inline]] inline void store_tile(const GemmArgs& args, int64_t first_row,
-                                              const Sum (&sums)[kRows][kVecs]) {
-  using Floats = typename Isa::Floats;
-
-  constexpr int kLanes = Isa::kLanes;
-  // Copied, since the compiler must assume that a store of bytes changes `args`.
+/// Calls `body(row's start, vector's first column, sum)` for a tile of rows that lie `stride`
+/// apart.
+template <class Isa, class Element, class Sum, int kRows, int kVecs, class Body>
+[[gnu::always_inline]] inline void for_each_sum(const Sum (&sums)[kRows][kVecs],
+                                                const GemmArgs& args, int64_t first_row,
+                                                const Body& body) {
   const ptrdiff_t stride = args.out_stride;
-  const int64_t last_lanes = args.columns - (kVecs - 1) * kLanes;
-  const float *residual = args.residual, *scale = args.scale, *offset = args.offset;
-  if (sizeof(Out) == 1 && scale == nullptr) {
-    auto* raw = reinterpret_cast<int32_t*>(args.out) + first_row * stride;
-#pragma GCC unroll 32
-    for (int i = 0; i < kRows * kVecs; ++i) {
-      store(raw + i / kVecs * stride + i % kVecs * kLanes, sums[i / kVecs][i % kVecs]);
-    }
-    return;
-  }
-  Out* out = reinterpret_cast<Out*>(args.out);
-  const Writer<Isa, Out> write(args.clamp);
-  const auto store_all = [&](int64_t lanes_at_end) __attribute__((always_inline)) {
+  Element* out = reinterpret_cast<Element*>(args.out) + first_row * stride;
 #pragma GCC unroll 8
-    for (int row = 0; row < kRows; ++row) {
+  for (int row = 0; row < kRows; ++row, out += stride) {
+    asm("" : "+r"(out));  // Else all the addresses are worked out first, and spilled.
 #pragma GCC unroll 4
-      for (int vec = 0; vec < kVecs; ++vec) {
-        const ptrdiff_t at = (first_row + row) * stride + vec * kLanes;
-        const int64_t lanes = vec == kVecs - 1 ? lanes_at_end : kLanes;
-        Floats value = __builtin_convertvector(sums[row][vec], Floats);
-        if constexpr (kIsQuantized<Out>) {
-          value = value * load<Floats>(scale + vec * kLanes) + load<Floats>(offset + vec * kLanes);
-        } else if (residual != nullptr) {
-          value += Reader<Isa, float>()(residual + at, lanes);
-        }
-        write(out + at, value, lanes);
+    for (int vec = 0; vec < kVecs; ++vec) body(out + vec * Isa::kLanes, vec, sums[row][vec]);
+  }
+}
+
+template <class Isa, class Floats, int kRows, int kVecs>
+[[gnu::always_inline]] inline void add_residual(Floats (&sums)[kRows][kVecs], Residual residual,
+                                                int64_t first_row) {
+  const auto add = [&](bool is_whole) __attribute__((always_inline)) {
+    const float* added = residual.first + first_row * residual.stride;
+#pragma GCC unroll 8
+    for (int row = 0; row < kRows; ++row, added += residual.stride) {
+      asm("" : "+r"(added));
+#pragma GCC unroll 4
+      for (int column = 0; column < kVecs * Isa::kLanes; column += Isa::kLanes) {
+        const int64_t lanes = smaller<int64_t>(residual.columns - column, Isa::kLanes);
+        sums[row][column / Isa::kLanes] +=
+            is_whole ? load<Floats>(added + column)
+                     : Reader<Isa, float>().part(added + column, lanes < 0 ? 0 : lanes);
       }
     }
   };
-  if (last_lanes == kLanes) {
-    store_all(kLanes);
-  } else {
-    store_all(last_lanes);
-  }
+  residual.columns >= kVecs* Isa::kLanes ? add(true) : add(false);
 }
+
+template <class Isa, class Out, class Sum, int kRows, int kVecs>
+[[gnu::always_inline]] inline void store_tile(const GemmArgs& args, int64_t first_row,
+                                              Sum (&sums)[kRows][kVecs]) {
+  using Floats = typename Isa::Floats;
+  if (sizeof(Out) != 2 && args.scale == nullptr) {
+    return for_each_sum<Isa, int32_t>(sums, args, first_row,
+                                      [](int32_t* to, int, Sum sum) { store(to, sum); });
+  }
+  if constexpr (!kIsQuantized<Out>) {
+    if (args.residual.first != nullptr) add_residual<Isa>(sums, args.residual, first_row);
+    clamp_all<Isa, kRows * kVecs>(args.clamp,
+                                  [&](int i) -> Sum& { return sums[i / kVecs][i % kVecs]; });
+  }
+  // Copied, since the compiler must assume that a store of bytes changes `args`.
+  const float *scale = args.scale, *offset = args.offset;
+  const auto finish = [=](int vec, Sum sum) __attribute__((always_inline)) {
+    const Floats value = __builtin_convertvector(sum, Floats);
+    if constexpr (!kIsQuantized<Out>) return value;
+    return value * load<Floats>(scale + vec * Isa::kLanes) +
+           load<Floats>(offset + vec * Isa::kLanes);
+  };
+  const Writer<Isa, Out, kIsQuantized<Out>> write(args.clamp);
+  if (sizeof(Out) == 1 && args.decoded_zero != nullptr) {
+    const Floats zero = splat<Floats>(*args.decoded_zero + kRounder);
+    return for_each_sum<Isa, float>(
+        sums, args, first_row, [&](float* to, int vec, Sum sum) __attribute__((always_inline)) {
+          store(to, bits_as<Floats>(write.encode(finish(vec, sum))) - zero);
+        });
+  }
+  const int64_t last_lanes = args.columns - (kVecs - 1) * Isa::kLanes;
+  const auto store_all = [&](bool is_whole) __attribute__((always_inline)) {
+    for_each_sum<Isa, Out>(
+        sums, args, first_row, [&](Out* to, int vec, Sum sum) __attribute__((always_inline)) {
+          is_whole || vec < kVecs - 1 ? write(to, finish(vec, sum))
+                                      : write.part(to, finish(vec, sum), last_lanes);
+        });
+  };
+  !kHasMasks<Isa>&& last_lanes == Isa::kLanes ? store_all(true) : store_all(false);
+}
+
+/// Walks through GemmArgs::upcoming, a step with each word of each tile.
+struct Lookahead {
+  const std::byte* next;
+  int64_t step;
+
+  /// Fetched at each step. A line that is passed over costs far more than one fetched twice.
+  static constexpr int64_t lines(size_t word_bytes) { return word_bytes > 128 ? 2 : 1; }
+};
 
 /// Adds the products of the rows' bytes from `at` to `end`, and steps over their weights. The
 /// unrolling keeps the sums in registers.
 template <class Product, class Sum, int kRows, int kVecs>
 [[gnu::always_inline]] inline void add_products(Sum (&sums)[kRows][kVecs],
                                                 const std::byte* const (&rows)[kRows], ptrdiff_t at,
-                                                ptrdiff_t end, const std::byte*& weights) {
+                                                ptrdiff_t end, const std::byte*& weights,
+                                                Lookahead& ahead) {
   do {
     Sum column[kVecs];
 #pragma GCC unroll 4
     for (int vec = 0; vec < kVecs; ++vec) column[vec] = load<Sum>(weights + vec * sizeof(Sum));
+    __builtin_prefetch(ahead.next, 0, 2);
+    if (Lookahead::lines(sizeof column) > 1) __builtin_prefetch(ahead.next + 64, 0, 2);
+    ahead.next += ahead.step;
 #pragma GCC unroll 8
     for (int row = 0; row < kRows; ++row) {
       const Sum a = splat<Sum>(load<typename Product::Word>(rows[row] + at));
@@ -100,10 +145,28 @@ template <class Product, class Sum, int kRows, int kVecs>
   } while ((at += 4) != end);
 }
 
+/// Fetches a tile's places in a tensor of floats.
+template <int kRows, size_t kRowBytes>
+[[gnu::always_inline]] inline void fetch_tile(const void* first, ptrdiff_t stride,
+                                              int64_t first_row) {
+  const float* start = static_cast<const float*>(first) + first_row * stride;
+#pragma GCC unroll 8
+  for (int row = 0; row < kRows; ++row, start += stride) {
+    asm("" : "+r"(start));
+#pragma GCC unroll 4
+    for (size_t at = 0; at < kRowBytes; at += 64) __builtin_prefetch(start + at / sizeof(float));
+  }
+}
+
 /// Computes `kRows` rows of a panel.
 template <class Isa, class Product, int kRows, int kVecs>
-void gemm_tile(const GemmArgs& args, int64_t first_row) {
+void gemm_tile(const GemmArgs& args, int64_t first_row, Lookahead ahead) {
   using Sum = typename Product::Sum;
+  if (!kIsQuantized<typename Product::Out> && args.out_is_cold) {
+    fetch_tile<kRows, kVecs * sizeof(Sum)>(args.out, args.out_stride, first_row);
+    if (args.residual.first != nullptr && args.residual.first != static_cast<void*>(args.out))
+      fetch_tile<kRows, kVecs * sizeof(Sum)>(args.residual.first, args.residual.stride, first_row);
+  }
   Sum sums[kRows][kVecs];
   const std::byte* rows[kRows];
 #pragma GCC unroll 8
@@ -118,14 +181,14 @@ void gemm_tile(const GemmArgs& args, int64_t first_row) {
   int64_t segment = 0;
   do {
     const ptrdiff_t at = args.segment_offsets[segment];
-    add_products<Product>(sums, rows, at, at + args.segment_words * 4, weights);
+    add_products<Product>(sums, rows, at, at + args.segment_words * 4, weights, ahead);
   } while (++segment != args.segments);
   store_tile<Isa, typename Product::Out>(args, first_row, sums);
 }
 
 /// The same for int16. Before a sum could overflow, it moves on to a total in floats.
 template <class Isa, class Product, int kRows, int kVecs>
-void wide_tile(const GemmArgs& args, int64_t first_row) {
+void wide_tile(const GemmArgs& args, int64_t first_row, Lookahead ahead) {
   using Floats = typename Isa::Floats;
   const std::byte* rows[kRows];
 #pragma GCC unroll 8
@@ -142,7 +205,7 @@ void wide_tile(const GemmArgs& args, int64_t first_row) {
       do {
         const int64_t words = smaller(room, args.segment_words - done);
         const ptrdiff_t at = args.segment_offsets[segment] + done * 4;
-        add_products<Product>(sums, rows, at, at + words * 4, weights);
+        add_products<Product>(sums, rows, at, at + words * 4, weights, ahead);
         room -= words;
         done += words;
         if (done == args.segment_words) done = 0, ++segment;
@@ -160,22 +223,30 @@ void wide_tile(const GemmArgs& args, int64_t first_row) {
 }
 
 template <class Isa, class Product, int kMaxRows, int kVecs>
-void gemm_rows(const GemmArgs& args, int64_t first_row, int64_t rows) {
+void gemm_rows(const GemmArgs& args, int64_t first_row, int64_t rows, Lookahead ahead) {
   if constexpr (sizeof(typename Product::Out) == 2) {
-    if (rows == kMaxRows) return wide_tile<Isa, Product, kMaxRows, kVecs>(args, first_row);
+    if (rows == kMaxRows) return wide_tile<Isa, Product, kMaxRows, kVecs>(args, first_row, ahead);
   } else {
-    if (rows == kMaxRows) return gemm_tile<Isa, Product, kMaxRows, kVecs>(args, first_row);
+    if (rows == kMaxRows) return gemm_tile<Isa, Product, kMaxRows, kVecs>(args, first_row, ahead);
   }
-  if constexpr (kMaxRows > 1) gemm_rows<Isa, Product, kMaxRows - 1, kVecs>(args, first_row, rows);
+  if constexpr (kMaxRows > 1)
+    gemm_rows<Isa, Product, kMaxRows - 1, kVecs>(args, first_row, rows, ahead);
 }
 
 template <class Isa, class Product, int kRows, int kVecs>
 void gemm_panel(const GemmArgs& args) {
-  for (int64_t row = 0; row < args.rows;) {
+  const int64_t words = args.planes * args.segments * args.segment_words;
+  Lookahead ahead = {args.weights, 0};
+  if (args.upcoming_bytes > 0) {
+    const int64_t steps = (args.rows + kRows - 1) / kRows * words;
+    constexpr int64_t kMost = 64 * Lookahead::lines(kVecs * sizeof(typename Product::Sum));
+    ahead = {args.upcoming, smaller((args.upcoming_bytes + steps - 1) / steps, kMost)};
+  }
+  for (int64_t row = 0; row < args.rows; ahead.next += ahead.step * words) {
     // The last two tiles share their rows evenly: one of few rows would wait on its own sums.
     const int64_t left = args.rows - row;
     const int64_t rows = left >= 2 * kRows ? kRows : left > kRows ? (left + 1) / 2 : left;
-    gemm_rows<Isa, Product, kRows, kVecs>(args, row, rows);
+    gemm_rows<Isa, Product, kRows, kVecs>(args, row, rows, ahead);
     row += rows;
   }
 }

@@ -4,8 +4,10 @@
 #include "backends/cpu/kernels/elementwise.h"
 #include "backends/cpu/kernels/gemm.h"
 #include "backends/cpu/kernels/hybrid.h"
+#include "backends/cpu/kernels/narrow.h"
 #include "backends/cpu/kernels/normalize.h"
 #include "backends/cpu/kernels/reduce.h"
+#include "backends/cpu/kernels/winograd.h"
 
 namespace oned::cpu {
 namespace {
@@ -13,6 +15,7 @@ namespace {
 template <class Isa, class Element>
 constexpr ElementKernels element_kernels() {
   return {.depthwise = depthwise<Isa, Element>,
+          .decode = decode<Isa, Element>,
           .reduce_window = reduce_window<Isa, Element>,
           .reduce_run = reduce_run<Isa, Element>,
           .binary = binary<Isa, Element>,
@@ -26,6 +29,8 @@ constexpr ElementKernels element_kernels() {
 template <class Isa>
 constexpr void set_fusing_kernels(KernelTable& table) {
   table.gemm_f32 = gemm_kernels<Isa, FloatProduct<Isa>>();
+  table.float_winograd[0] = winograd_kernels<FloatPoints<Isa>, 2>();
+  table.float_winograd[1] = winograd_kernels<FloatPoints<Isa>, 4>();
   table.floats.depthwise = depthwise<Isa, float>;
   table.softmax = softmax<Isa>;
   table.log_softmax = log_softmax<Isa>;
@@ -34,6 +39,9 @@ constexpr void set_fusing_kernels(KernelTable& table) {
   table.normalize_rows = normalize_rows<Isa>;
   table.lstm_cells = lstm_cells<Isa>;
   table.dot_rows = dot_rows<Isa>;
+  table.dot_int4_rows = dot_narrow_rows<Isa, 4>;
+  table.dot_int8_rows = dot_narrow_rows<Isa, 8>;
+  table.dot_int16_rows = dot_narrow_rows<Isa, 16>;
 }
 
 template <class Isa>
@@ -44,6 +52,8 @@ constexpr KernelTable make_table(const char* name) {
                     .gemm_wide = gemm_kernels<Isa, WideProduct<Isa>>(),
                     .widen_bytes = widen_bytes<Isa>,
                     .flip_bytes = flip_bytes<Isa>,
+                    .byte_winograd = {winograd_kernels<IntegerPoints<Isa>, 2>(),
+                                      winograd_kernels<IntegerPoints<Isa>, 4>()},
                     .floats = element_kernels<Isa, float>(),
                     .bytes = element_kernels<Isa, uint8_t>(),
                     .shorts = element_kernels<Isa, int16_t>(),
@@ -52,6 +62,7 @@ constexpr KernelTable make_table(const char* name) {
                     .finish_hybrid = finish_hybrid<Isa>};
   set_fusing_kernels<Isa>(table);
   if constexpr (requires { &Isa::dot_u8; }) table.gemm_u8 = gemm_kernels<Isa, ByteProduct<Isa>>();
+  if constexpr (requires { Isa::kByteShift; }) table.byte_shift = Isa::kByteShift;
   return table;
 }
 

@@ -6,21 +6,52 @@
 namespace oned::cpu {
 namespace {
 
+/// Rows that fill little of a vector share them, for their powers.
 template <class Isa>
-void softmax(const float* in, float* out, int64_t count, float beta) {
+void softmax_of_short_rows(const float* in, float* out, int64_t rows, int64_t length, float beta) {
+  for (int64_t row = 0; row < rows * length; row += length) {
+    float largest = kNeutral<Reducer::kMax>;
+    for (int64_t i = row; i < row + length; ++i) largest = reduce<Reducer::kMax>(largest, in[i]);
+    for (int64_t i = row; i < row + length; ++i) out[i] = in[i] - largest;
+  }
+  map_floats<Isa>({.in = out, .out = out, .count = rows * length},
+                  [beta](typename Isa::Floats x) { return Math<Isa>::exp_of_negative(x * beta); });
+  for (int64_t row = 0; row < rows * length; row += length) {
+    float sum = 0;
+    for (int64_t i = row; i < row + length; ++i) sum += out[i];
+    for (int64_t i = row; i < row + length; ++i) out[i] /= sum;
+  }
+}
+
+/// Each pass goes over a few rows, so that none waits for its own reduction.
+template <class Isa>
+[[gnu::flatten]] void softmax(const float* in, float* out, int64_t rows, int64_t length,
+                              float beta) {
+  constexpr int64_t kShort = 5, kTogether = 4;
+  if (length <= kShort) return softmax_of_short_rows<Isa>(in, out, rows, length, beta);
   const Reader<Isa, float> read;
-  const Writer<Isa, float> write({0, 1});
-  const float largest = reduce_all<Isa, Reducer::kMax>(
-      count, [&](int64_t i, int64_t lanes) { return read(in + i, lanes); });
-  const float sum = reduce_all<Isa, Reducer::kSum>(count, [&](int64_t i, int64_t lanes) {
-    const auto power = Math<Isa>::exp_of_negative((read(in + i, lanes) - largest) * beta);
-    write(out + i, power, lanes);
-    return power;
-  });
-  const float share = 1 / sum;
-  for_each_vector<Isa>(count, [&](int64_t i, int64_t lanes) {
-    write(out + i, read(out + i, lanes) * share, lanes);
-  });
+  const PlainWriter<Isa> write;
+  for (; rows > 0; rows -= kTogether, in += kTogether * length, out += kTogether * length) {
+    const int64_t count = smaller(rows, kTogether);
+    float largest[kTogether], sums[kTogether];
+    for (int64_t row = 0, at = 0; row < count; ++row, at += length) {
+      largest[row] = reduce_all<Isa, Reducer::kMax>(
+          length, [&](int64_t i, int64_t lanes) { return read(in + at + i, lanes); });
+    }
+    for (int64_t row = 0, at = 0; row < count; ++row, at += length) {
+      sums[row] =
+          reduce_all<Isa, Reducer::kSum>(length, [&, top = largest[row]](int64_t i, int64_t lanes) {
+            const auto power = Math<Isa>::exp_of_negative((read(in + at + i, lanes) - top) * beta);
+            write(out + at + i, power, lanes);
+            return power;
+          });
+    }
+    for (int64_t row = 0, at = 0; row < count; ++row, at += length) {
+      for_each_vector<Isa>(length, [&, share = 1 / sums[row]](int64_t i, int64_t lanes) {
+        write(out + at + i, read(out + at + i, lanes) * share, lanes);
+      });
+    }
+  }
 }
 
 /// For x >= 0. libm's last bit depends on the CPU that it was built for.
@@ -37,7 +68,7 @@ Real log_of_one_plus(Real x) {
 template <class Isa>
 void log_softmax(const float* in, float* out, int64_t count) {
   const Reader<Isa, float> read;
-  const Writer<Isa, float> write(kUnclamped);
+  const PlainWriter<Isa> write;
   const float largest = reduce_all<Isa, Reducer::kMax>(
       count, [&](int64_t i, int64_t lanes) { return read(in + i, lanes); });
   // The largest elements' ones are summed apart, since they would swallow a tiny rest.

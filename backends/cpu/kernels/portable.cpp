@@ -3,11 +3,14 @@
 namespace oned::cpu {
 namespace {
 
-/// Vector extensions alone, which become SSE2 or NEON.
+/// Vector extensions alone, for any CPU.
 struct Portable {
   using Floats = float __attribute__((vector_size(16)));
   using Ints = int32_t __attribute__((vector_size(16)));
   using Shorts = int16_t __attribute__((vector_size(8)));
+  using Pairs = uint16_t __attribute__((vector_size(16)));
+  using Words = uint32_t __attribute__((vector_size(16)));
+  using Bytes = uint8_t __attribute__((vector_size(16)));
   static constexpr int kLanes = 4;
   static constexpr int kRegisters = 14;  // Two-operand instructions need room for copies.
   static constexpr int kBestVectors = 2;
@@ -18,17 +21,22 @@ struct Portable {
   static void keep_in_register(Floats& /*x*/) {}
 
   static Ints load_bytes(const uint8_t* from) { return Ints{from[0], from[1], from[2], from[3]}; }
+  static Pairs load_byte_pairs(const uint8_t* from) {
+    using Few = uint8_t __attribute__((vector_size(8)));
+    return __builtin_convertvector(load<Few>(from), Pairs);
+  }
   static void store_bytes(uint8_t* to, Ints x) {
-    using Bytes = uint8_t __attribute__((vector_size(4)));
-    store(to, __builtin_convertvector(x, Bytes));
+    using Few = uint8_t __attribute__((vector_size(4)));
+    store(to, __builtin_convertvector(x, Few));
   }
 
   static Ints dot_i16(Ints sum, Ints a, Ints b) {
 #ifdef __SSE2__
-    using Pairs = int16_t __attribute__((vector_size(16)));
-    return sum + __builtin_ia32_pmaddwd128(bits_as<Pairs>(a), bits_as<Pairs>(b));
+    using Signed = int16_t __attribute__((vector_size(16)));
+    return Ints(Words(sum) + Words(__builtin_ia32_pmaddwd128(Signed(a), Signed(b))));
 #else
-    return sum + (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
+    return Ints(Words(sum) + Words((a << 16 >> 16) * (b << 16 >> 16)) +
+                Words((a >> 16) * (b >> 16)));
 #endif
   }
 };

@@ -116,8 +116,36 @@ void reduce_windows(const WindowArgs& shared) {
   }
 }
 
+/// Compares bytes as they are, a whole vector of them at a time. The channels fill at least one.
+template <class Isa>
+void largest_bytes(const WindowArgs& shared) {
+  using Bytes = typename Isa::Bytes;
+  const WindowArgs args = shared;
+  const auto flip = static_cast<uint8_t>(args.decoding.flip);
+  const Bytes lowest = splat<Bytes>(static_cast<uint8_t>(static_cast<int>(args.clamp.min) ^ flip));
+  const Bytes highest = splat<Bytes>(static_cast<uint8_t>(static_cast<int>(args.clamp.max) ^ flip));
+  for (int64_t pixel = 0; pixel < args.count; ++pixel) {
+    for (int64_t next = 0; next < args.channels; next += sizeof(Bytes)) {
+      const int64_t channel = smaller<int64_t>(next, args.channels - sizeof(Bytes));
+      const std::byte* in = args.in + pixel * args.in_step + channel;
+      Bytes result = lowest;
+      for (int64_t row = 0; row < args.rows; ++row, in += args.row_stride) {
+        for (int64_t column = 0; column < args.columns; ++column)
+          result =
+              reduce<Reducer::kMax>(result, load<Bytes>(in + column * args.column_stride) ^ flip);
+      }
+      store(args.out + pixel * args.out_step + channel,
+            reduce<Reducer::kMin>(result, highest) ^ flip);
+    }
+  }
+}
+
 template <class Isa, class Element>
 void reduce_window(const WindowArgs& args) {
+  if (sizeof(Element) == 1 && args.reducer == Reducer::kMax && args.channels >= 4 * Isa::kLanes &&
+      args.scale == 1 && args.offset + args.decoding.flip == args.decoding.zero) {
+    return largest_bytes<Isa>(args);
+  }
   if (args.reducer == Reducer::kSum) return reduce_windows<Isa, Element, Reducer::kSum>(args);
   if (args.reducer == Reducer::kMax) return reduce_windows<Isa, Element, Reducer::kMax>(args);
   reduce_windows<Isa, Element, Reducer::kMin>(args);

@@ -5,13 +5,18 @@
 // What every microkernel is written with. `Isa` supplies what vector extensions cannot say:
 //
 //   Floats, Ints, kLanes          vectors of 32-bit lanes
-//   Shorts                        as many lanes of 16 bits
+//   Shorts, Pairs                 as many lanes of 16 bits, and twice as many, unsigned
+//   Words                         Ints without a sign, whose sums wrap around
+//   Bytes                         a vector of unsigned bytes
 //   kRegisters, kBestVectors      how many vector registers there are, and a GEMM tile's best width
 //   fma(a, b, sum)                fused if the CPU can
 //   min(a, b), max(a, b)          b if either is NaN
 //   load_bytes, store_bytes       a byte per lane: zero-extended, and the low byte
 //   load_first, store_first       if present, the same for the first lanes alone, of any element
+//   load_first_floats             if present, just that much of load_first
+//   load_byte_pairs               two bytes per lane, each zero-extended to 16 bits
 //   dot_i16(sum, a, b)            adds each lane's two products; dot_u8, if present, its four
+//   kByteShift                    if present, KernelTable::byte_shift
 //   keep_in_register(x)           stops the compiler from loading x again for each of its uses
 //
 // Each instruction set's file has its own copy of all this, hence the unnamed namespaces.
@@ -95,7 +100,9 @@ class Reader {
 
   /// The same for at most a vector. With masks it costs little more than a whole one.
   [[gnu::always_inline]] Floats part(const Element* from, int64_t count) const {
-    if constexpr (!kHasMasks<Isa>) {
+    if constexpr (!kIsQuantized<Element> && requires { &Isa::load_first_floats; }) {
+      return Isa::load_first_floats(from, count);
+    } else if constexpr (!kHasMasks<Isa>) {
       Element padded[Isa::kLanes] = {};
       copy_short<sizeof padded / 2>(padded, from, count * sizeof(Element));
       return (*this)(padded);
@@ -124,13 +131,17 @@ class Reader {
   Floats zero_;
 };
 
+/// Adding it rounds, and leaves the integer in the low bits, whatever its sign.
+constexpr float kRounder = 0x1.8p23F;
+
 /// Clamps floats, and stores them as floats or as rounded integers.
-template <class Isa, class Element>
+template <class Isa, class Element, bool kClamps = true>
 class Writer {
  public:
   using Floats = typename Isa::Floats;
 
-  explicit Writer(Clamp clamp) : min_(splat<Floats>(clamp.min)), max_(splat<Floats>(clamp.max)) {}
+  explicit Writer(Clamp clamp = {})
+      : min_(splat<Floats>(clamp.min)), max_(splat<Floats>(clamp.max)) {}
 
   void operator()(Element* to, Floats value) const {
     if constexpr (sizeof(Element) == 1) {
@@ -157,22 +168,37 @@ class Writer {
     }
   }
 
- private:
   auto encode(Floats value) const {
-    const Floats clamped = Isa::min(max_, Isa::max(min_, value));
+    const Floats clamped = kClamps ? Isa::min(max_, Isa::max(min_, value)) : value;
     if constexpr (kIsQuantized<Element>) {
-      // Adding 1.5 * 2^23 rounds, and leaves the integer in the low bits, whatever its sign.
-      return bits_as<typename Isa::Ints>(clamped + 0x1.8p23F);
+      return bits_as<typename Isa::Ints>(clamped + kRounder);
     } else {
       return clamped;
     }
   }
 
+ private:
   Floats min_;
   Floats max_;
 };
 
-constexpr Clamp kUnclamped = {-__builtin_inff(), __builtin_inff()};
+template <class Isa>
+using PlainWriter = Writer<Isa, float, false>;
+
+/// Clamps an array of float vectors. A bound takes the multipliers' time, so an infinite one is
+/// left out.
+template <class Isa, int kCount, class At>
+[[gnu::always_inline]] inline void clamp_all(Clamp clamp, const At& at) {
+  using Floats = typename Isa::Floats;
+  if (clamp.min > -__builtin_inff()) {
+#pragma GCC unroll 32
+    for (int i = 0; i < kCount; ++i) at(i) = Isa::max(splat<Floats>(clamp.min), at(i));
+  }
+  if (clamp.max < __builtin_inff()) {
+#pragma GCC unroll 32
+    for (int i = 0; i < kCount; ++i) at(i) = Isa::min(splat<Floats>(clamp.max), at(i));
+  }
+}
 
 /// Calls `body(index, lanes)` for each vector of `count` elements. All but the last are whole.
 template <class Isa, class Body>

@@ -10,6 +10,8 @@ using __m256i = long long __attribute__((vector_size(32)));
 using __m512i = long long __attribute__((vector_size(64)));
 using __m256 = float __attribute__((vector_size(32)));
 using __m512 = float __attribute__((vector_size(64)));
+using __m256bh = uint16_t __attribute__((vector_size(32)));
+using __m512bh = uint16_t __attribute__((vector_size(64)));
 using __mmask16 = uint16_t;
 
 namespace stand_in {
@@ -82,6 +84,14 @@ inline __m256i _mm256_cvtepu8_epi32(__m128i a) {
   return stand_in::each<__m256i, int32_t>(
       [&](unsigned i) { return stand_in::lane<uint8_t>(a, i); });
 }
+inline __m256i _mm256_cvtepu8_epi16(__m128i a) {
+  return stand_in::each<__m256i, int16_t>(
+      [&](unsigned i) { return stand_in::lane<uint8_t>(a, i); });
+}
+inline __m256 _mm256_maskload_ps(const float* from, __m256i mask) {
+  return stand_in::each<__m256, float>(
+      [&](unsigned i) { return stand_in::lane<int32_t>(mask, i) < 0 ? from[i] : 0; });
+}
 inline __m256i _mm256_shuffle_epi8(__m256i a, __m256i picks) {
   return stand_in::each<__m256i, uint8_t>([&](unsigned i) {
     const auto pick = stand_in::lane<uint8_t>(picks, i);
@@ -109,9 +119,25 @@ inline __m512i _mm512_dpwssd_epi32(__m512i sum, __m512i a, __m512i b) {
 inline __m512i _mm512_dpbusd_epi32(__m512i sum, __m512i a, __m512i b) {
   return stand_in::dot<uint8_t, int8_t>(sum, a, b);
 }
+inline __m512 _mm512_dpbf16_ps(__m512 sum, __m512bh a, __m512bh b) {
+  const auto real = [](uint32_t half) { return __builtin_bit_cast(float, half << 16); };
+  return stand_in::each<__m512, float>([&](unsigned i) {
+    return sum[i] + real(a[2 * i + 1]) * real(b[2 * i + 1]) + real(a[2 * i]) * real(b[2 * i]);
+  });
+}
+inline __m256bh _mm512_cvtneps_pbh(__m512 a) {
+  return stand_in::each<__m256bh, uint16_t>([&](unsigned i) {
+    const auto bits = stand_in::lane<uint32_t>(a, i);
+    return (__builtin_isnan(a[i]) ? bits | 1 << 22 : bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+  });
+}
 inline __m512i _mm512_maskz_cvtepu8_epi32(__mmask16 k, __m128i a) {
   return stand_in::each<__m512i, int32_t>([&](unsigned i) { return stand_in::lane<uint8_t>(a, i); },
                                           k);
+}
+inline __m512i _mm512_cvtepu8_epi16(__m256i a) {
+  return stand_in::each<__m512i, int16_t>(
+      [&](unsigned i) { return stand_in::lane<uint8_t>(a, i); });
 }
 inline __m128i _mm512_maskz_cvtepi32_epi8(__mmask16 k, __m512i a) {
   return stand_in::each<__m128i, uint8_t>([&](unsigned i) { return stand_in::lane<int32_t>(a, i); },

@@ -39,7 +39,8 @@ TEST(Flags, AcceptEverySpellingThatArgparseDoes) {
 }
 
 TEST(Flags, MayComeBeforeTheCommand) {
-  const auto [command, arguments, environment] = parse({"--server", "unix:s", "import", "-V", "tflite"});
+  const auto [command, arguments, environment] =
+      parse({"--server", "unix:s", "import", "-V", "tflite"});
   EXPECT_EQ(command->name, "import-tflite");
   EXPECT_EQ(arguments.one("server"), "unix:s");
   EXPECT_TRUE(arguments.has("verbose"));
@@ -71,7 +72,7 @@ TEST(Flags, MistakesAreBadUsageAndNameTheirCause) {
       {{"import", "tflit"}, "did you mean 'tflite'?"},
       {{"quantize", "--granulraity", "x"}, "did you mean '--granularity'?"},
       {{"optimize", "--fuse_activaton_function"}, "did you mean '--fuse_activation_function'?"},
-      {{"quantize", "--input_d", "x"}, "ambiguous: it could be --input_data, "},
+      {{"quantize", "--input_d", "x"}, "ambiguous: it could be --input_dtype, --input_data, "},
       {{"quantize", "--mode", "median"}, "one of percentile, moving_average, not 'median'"},
       {{"quantize", "--min_percentile", "-1"}, "between 0 and 100, not -1"},
       {{"quantize", "--min_percentile", "nan"}, "between 0 and 100"},

@@ -9,6 +9,7 @@
 #include "core/formats/origins.h"
 #include "core/ops/activation.h"
 #include "core/ops/arithmetic.h"
+#include "core/options/validation.h"
 #include "core/passes/registry.h"
 #include "core/rewrite/rewriter.h"
 #include "tests/core/pipeline/step_fixture.h"
@@ -159,16 +160,8 @@ TEST_F(Optimize, OriginTablesFollowFusionsAndLaterSteps) {
   EXPECT_THAT(table(model, kOperatorTable).as<uint32_t>(),
               ElementsAre(3, 0, 2, 0, 1, 1, 1, 2, 2, 1, 3));
   model = optimized(model, {{"auto", ""}});
-  model = optimized(model,
-                    {{"quantized_dtype", "int8"},
-                     {"granularity", "channel"},
-                     {"mode", "percentile"},
-                     {"min_percentile", "1"},
-                     {"max_percentile", "99"},
-                     {"moving_avg_batch", "16"},
-                     {"moving_avg_const", "0.1"},
-                     {"input_type", "float32"}},
-                    "quantize");
+  const Options int8 = {{"quantized_dtype", "int8"}, {"input_type", "float32"}};
+  model = optimized(model, complete_options(*find_command("quantize"), int8), "quantize");
   EXPECT_EQ(operator_names(model), "QUANTIZE CONV_2D MAX_POOL_2D");
   EXPECT_THAT(table(model, kOperatorTable).as<uint32_t>(),
               ElementsAre(3, 0, 3, 0, 1, 2, 1, 3, 0, 1, 2, 2, 1, 3));

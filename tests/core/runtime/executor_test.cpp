@@ -96,12 +96,20 @@ TEST(Session, TuningLeavesAVariantThatSleepsAndProfilesNameEachBackend) {
   const std::vector inputs = {Tensor::of<float>({1}, {1})};
   Session session(std::make_shared<Program>(model, fake()));
   EXPECT_EQ(session.time_tasks(views_of(inputs), 1)[0].kernel, "slow");
-  session.tune(views_of(inputs));
+  const Tuning tuning = session.tune(views_of(inputs));
   const std::vector<TaskTime> tasks = session.time_tasks(views_of(inputs), 1);
   ASSERT_EQ(tasks.size(), 2);
   EXPECT_EQ(concat(tasks[0].name, tasks[0].type, tasks[0].backend, tasks[0].kernel),
             "yRELU6fakefast");
   EXPECT_EQ(tasks[1].backend, "reference");
+
+  const auto first_kernel = [&](const Tuning& given) {
+    Session later(std::make_shared<Program>(model, fake(), ProgramOptions{.tuning = given}));
+    return later.time_tasks(views_of(inputs), 1)[0].kernel;
+  };
+  ASSERT_EQ(tuning.size(), 1);
+  EXPECT_EQ(first_kernel(tuning), "fast");
+  EXPECT_EQ(first_kernel({{tuning.begin()->first, 99}}), "slow");
 }
 
 }  // namespace
