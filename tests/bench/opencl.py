@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import networks
-from own_daemon import BUILD, onecc, own_daemon
+from own_daemon import onecc, own_daemon
 
 Words = list[str | Path]
 # The operators that have multiply-adds, as `inspect` counts them.
@@ -22,11 +22,7 @@ LAYER = re.compile(r"conv(?!ert)|fully_connected|matmul|lstm|rnn|gru|svdf", re.I
 
 
 def mobilenets() -> Iterator[tuple[str, Words]]:
-    models = [BUILD / f"bench/mobilenet_v2_{kind}.tflite" for kind in ("float32", "int8")]
-    if not all(model.exists() for model in models):
-        models[0].parent.mkdir(exist_ok=True)
-        networks.write_mobilenet_v2(*models)
-    return ((model.stem, [model]) for model in models)
+    return ((name, [networks.tflite_file(name)]) for name in ("mobilenet_v2", "mobilenet_v2_int8"))
 
 
 def names_of(ports: str) -> str:

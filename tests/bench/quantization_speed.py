@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import numpy.typing as npt
 import tf2onnx
-from networks import images, write_mobilenet_v2
+from networks import images, tflite_file
 from onnxruntime import quantization
 from own_daemon import onecc, own_daemon
 from tensorflow.lite.python import convert
@@ -64,7 +64,7 @@ def seconds(quantize: Callable[[Path, npt.NDArray], None], scratch: Path, turn: 
 def main() -> None:
     logging.disable(logging.WARNING)
     with own_daemon() as scratch:
-        write_mobilenet_v2(scratch / "float.tflite", scratch / "int8.tflite")
+        (scratch / "float.tflite").write_bytes(tflite_file("mobilenet_v2").read_bytes())
         model, _ = tf2onnx.convert.from_tflite(str(scratch / "float.tflite"), opset=17)
         for node in model.graph.node:
             node.input[:] = [
