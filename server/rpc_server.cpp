@@ -1,5 +1,6 @@
 #include "server/rpc_server.h"
 
+#include <grpc/grpc.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/server_posix.h>
@@ -190,6 +191,8 @@ class RpcServer::Services {
  public:
   Services(Parts all_parts, RpcServer& owner)
       : parts(std::move(all_parts)), daemon(parts, owner), jobs(parts, callers) {
+    // Never undone: after a large reply, gRPC's teardown sleeps for 10 s while we hold the lock.
+    grpc_init();
     grpc::EnableDefaultHealthCheckService(true);
     grpc::ServerBuilder builder;
     builder.RegisterService(&daemon).RegisterService(&jobs);

@@ -129,6 +129,13 @@ def test_shutdown_waits_for_jobs(user, scripted):
     assert (shutdown.wait(), job.wait(), scripted.wait()) == (0, 0, 0)
 
 
+def test_after_a_large_download_shutdown_still_ends_the_daemon(user, scripted):
+    (user.folder / "model").write_bytes(b"copy output_path\nend\n" + bytes(9_000_000))
+    user.onecc("import", "-i", "model", "-o", "out")
+    user.onecc("shutdown")
+    assert has_ended(scripted.process.pid)
+
+
 def test_a_job_that_outlasts_the_grace_period_may_be_retried(user):
     daemon = user.start_daemon(SCRIPTED_ONED, "--grace_seconds", "0.1")
     job, worker = start_hanging_job(user)
