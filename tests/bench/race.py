@@ -89,10 +89,15 @@ def race(case: Case, threads: int, arguments: argparse.Namespace, scratch: Path)
     peers = {name: Peer(it) for name, it in entrants(case, threads, arguments.others).items()}
     for name, peer in peers.items():
         if not isinstance(peer.first, FirstAnswer):
-            result.left_out[name] = f"cannot run it: {peer.first[:80]}"
-        elif not (error := error_of(peer.first.outputs, expected)) <= limit:
-            result.left_out[name] = f"is off by {error:.2g} of the outputs' spread"
-        else:
+            result.remarks[name] = f"cannot run it: {peer.first[:80]}"
+            continue
+        error = error_of(peer.first.outputs, expected)
+        # Without VNNI, the peers' fastest 8-bit kernels saturate. Users get those, so they count.
+        counts = error <= limit or (case.is_quantized and error < 1)
+        if not error <= limit:
+            verdict = "counts" if counts else "is left out"
+            result.remarks[name] = f"is off by {error:.2g} of the outputs' spread, and {verdict}"
+        if counts:
             runners[name] = peer
             result.add_first(name.partition("/")[0], peer.first)
 

@@ -21,7 +21,7 @@ class Result:
     ms: dict[str, float] = field(default_factory=dict)
     load_ms: dict[str, float] = field(default_factory=dict)
     memory_mb: dict[str, float] = field(default_factory=dict)
-    left_out: dict[str, str] = field(default_factory=dict)
+    remarks: dict[str, str] = field(default_factory=dict)
 
     def add_first(self, runtime: str, first: FirstAnswer) -> None:
         self.load_ms[runtime] = min(first.load_ms, self.load_ms.get(runtime, math.inf))
@@ -88,7 +88,7 @@ def loading_table(results: list[Result]) -> str:
 
 def tables(results: list[Result], peak: dict[str, float]) -> str:
     threads = " / ".join(map(str, mean_speedups(results)))
-    notes = {f"- {it.model}: {who} {why}\n" for it in results for who, why in it.left_out.items()}
+    notes = {f"- {it.model}: {who} {why}\n" for it in results for who, why in it.remarks.items()}
     return "\n".join(
         [
             f"Milliseconds on {threads} threads. A core's peak is {peak['float32'] / 1e9:.1f} G"

@@ -8,12 +8,15 @@ CONVERSIONS = ("QuantizeLinear", "DequantizeLinear")
 
 
 def shift_zero_points(graph: onnx.GraphProto) -> None:
+    """Weights get their own copies too: `x64quantprecision` fails on shared ones."""
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     for index, node in enumerate(graph.node):
-        if node.op_type in CONVERSIONS and node.input[0] not in constants:
-            shifted = (constants[node.input[2]].astype(int) + 128).astype(np.uint8)
-            node.input[2] = f"unsigned_zero_point_{index}"
-            graph.initializer.append(numpy_helper.from_array(shifted, node.input[2]))
+        if node.op_type in CONVERSIONS:
+            zero = constants[node.input[2]]
+            if node.input[0] not in constants:
+                zero = (zero.astype(int) + 128).astype(np.uint8)
+            node.input[2] = f"zero_point_{index}"
+            graph.initializer.append(numpy_helper.from_array(zero, node.input[2]))
 
 
 def pad_integers(graph: onnx.GraphProto) -> None:
