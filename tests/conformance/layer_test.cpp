@@ -130,8 +130,9 @@ TEST_F(FloatLayers, WithHybridAndOtherStoredWeights) {
   for (int round = 0; round < 120; ++round) {
     const auto stored = [&](const Dims& dims, int axis) {
       std::vector<double> scales(between(0, 1) == 1 ? dims[axis] : 1);
-      for (double& scale : scales) scale = random_.real(0.001, 0.01);
       const std::string type = one_of({"i8", "i8", "i8", "u8", "i16", "f16"});
+      // Weights in the hundreds would cancel, and leave only rounding inside an activation's range.
+      for (double& scale : scales) scale = random_.real(0.001, 0.01) / (type == "i16" ? 256 : 1);
       const std::string grid = concat(" q([", join(scales), "], [",
                                       join(std::vector(scales.size(), 0)), "], ", axis, ")");
       return concat("random ", type, dims, type == "f16" ? "" : grid, ", random f32[", dims[axis],

@@ -27,10 +27,12 @@ endforeach()
 list(FILTER sources EXCLUDE REGEX
      "/(digest|version|exec_time.*|heft|placers|profiler|hdf5.*|zip|nnpackage|package_linker|circle_writer).cpp")
 oned_library(oned_backend_common SOURCES ${sources})
+list(FILTER sources INCLUDE REGEX custom_options.cpp)
+set_source_files_properties(${sources} PROPERTIES COMPILE_DEFINITIONS FLATBUFFERS_LOCALE_INDEPENDENT=0)
 add_subdirectory(${root}/backends/cpu cpu)
 target_compile_options(oned_cpu_kernels PRIVATE -O2)
 
-add_executable(infer ../infer.cpp ../two_backends.cpp)
+add_executable(infer ../infer.cpp ../flatbuffers.cpp ../two_backends.cpp)
 target_link_libraries(infer oned_cpu_backend)
 
 file(GLOB tests ${root}/tests/conformance/*.cpp)
