@@ -17,15 +17,18 @@ static int claims(const oned_operator* op) {
 }
 
 static oned_error infer_shapes(const oned_operator* op, oned_shape* outputs) {
+  (void)op;
   outputs[0].rank = 99;
   return NULL;
 }
 
 static oned_error prepare(const oned_operator* op, void** kernel) {
+  (void)kernel;
   return strcmp(op->type, "NEG") == 0 ? "no room for NEG" : NULL;
 }
 
 static oned_error run(void* kernel, const void* const* inputs, void* const* outputs) {
+  (void)kernel, (void)inputs, (void)outputs;
   return "the NPU hung";
 }
 

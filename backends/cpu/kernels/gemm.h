@@ -146,7 +146,7 @@ template <class Product, class Sum, int kRows, int kVecs>
 }
 
 /// Fetches a tile's places in a tensor of floats.
-template <int kRows, size_t kRowBytes>
+template <int kRows, int kColumns>
 [[gnu::always_inline]] inline void fetch_tile(const void* first, ptrdiff_t stride,
                                               int64_t first_row) {
   const float* start = static_cast<const float*>(first) + first_row * stride;
@@ -154,7 +154,7 @@ template <int kRows, size_t kRowBytes>
   for (int row = 0; row < kRows; ++row, start += stride) {
     asm("" : "+r"(start));
 #pragma GCC unroll 4
-    for (size_t at = 0; at < kRowBytes; at += 64) __builtin_prefetch(start + at / sizeof(float));
+    for (int at = 0; at < kColumns; at += 16) __builtin_prefetch(start + at);
   }
 }
 
@@ -163,9 +163,9 @@ template <class Isa, class Product, int kRows, int kVecs>
 void gemm_tile(const GemmArgs& args, int64_t first_row, Lookahead ahead) {
   using Sum = typename Product::Sum;
   if (!kIsQuantized<typename Product::Out> && args.out_is_cold) {
-    fetch_tile<kRows, kVecs * sizeof(Sum)>(args.out, args.out_stride, first_row);
+    fetch_tile<kRows, kVecs * Isa::kLanes>(args.out, args.out_stride, first_row);
     if (args.residual.first != nullptr && args.residual.first != static_cast<void*>(args.out))
-      fetch_tile<kRows, kVecs * sizeof(Sum)>(args.residual.first, args.residual.stride, first_row);
+      fetch_tile<kRows, kVecs * Isa::kLanes>(args.residual.first, args.residual.stride, first_row);
   }
   Sum sums[kRows][kVecs];
   const std::byte* rows[kRows];

@@ -40,8 +40,8 @@ struct IntegerPoints {
     const Point product = x * static_cast<uint16_t>(factor < 0 ? -factor : factor);
     return factor < 0 ? sum - product : sum + product;
   }
-  [[gnu::always_inline]] static Sum add_times(Sum sum, Sum x, uint32_t factor) {
-    return sum + x * factor;
+  [[gnu::always_inline]] static Sum add_times(Sum sum, Sum x, int factor) {
+    return sum + x * static_cast<uint32_t>(factor);
   }
   [[gnu::always_inline]] static Point read(const uint8_t* from, int64_t count, Decoding decoding) {
     const auto flip = static_cast<uint16_t>(decoding.flip);
