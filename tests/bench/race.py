@@ -118,7 +118,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--corpus", type=Path, default=Path(__file__).parents[3] / "shared/models")
     parser.add_argument("--only", default="", help="a pattern for the models' names")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=10)
     parser.add_argument("--avx2", action="store_true", help="limit oned and OpenVINO to AVX2")
     parser.add_argument("--bf16", action="store_true", help="let oned alone use bfloat16")
     parser.add_argument(

@@ -3,7 +3,6 @@
 import json
 import multiprocessing
 import re
-import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -109,14 +108,14 @@ def memory_mb(field: str) -> float:
     return int(found[1]) / 1000 if found else 0
 
 
-def median_ms(run: Callable[[], Any]) -> float:
+def least_ms(run: Callable[[], Any]) -> float:
     times: list[float] = []
     deadline = time.perf_counter() + ROUND_SECONDS
     while len(times) < LEAST_RUNS or (len(times) < MOST_RUNS and time.perf_counter() < deadline):
         start = time.perf_counter()
         run()
         times.append((time.perf_counter() - start) * 1e3)
-    return statistics.median(times)
+    return min(times)
 
 
 @dataclass
@@ -137,7 +136,7 @@ def serve(load: Callable[[], Loaded], pipe: Connection) -> None:
     load_ms = (time.perf_counter() - start) * 1e3
     pipe.send(FirstAnswer(outputs, load_ms, memory_mb("VmHWM") - before))
     while pipe.recv():
-        pipe.send(median_ms(run))
+        pipe.send(least_ms(run))
 
 
 PROCESSES = multiprocessing.get_context("forkserver")
@@ -183,10 +182,11 @@ class Oned:
         report = self.profile("--no_tune", f"--runs={LEAST_RUNS}")
         self.first = FirstAnswer(outputs, report["first_answer_ms"], report["memory_bytes"] / 1e6)
         self.untuned_ms = report["latency_ms"]["median"]
+        self.profile(f"--runs={LEAST_RUNS}")  # The daemon remembers this tuning.
 
     def profile(self, *flags: str) -> Any:
         return json.loads(onecc("profile", *self.words, *flags, "--json").stdout)
 
     def round_ms(self) -> float:
         runs = np.clip(int(ROUND_SECONDS * 1e3 / self.untuned_ms), LEAST_RUNS, MOST_RUNS)
-        return float(self.profile(f"--runs={runs}")["latency_ms"]["median"])
+        return float(self.profile("--no_tune", f"--runs={runs}")["latency_ms"]["min"])
