@@ -21,6 +21,7 @@ std::optional<Claim> claim_bilinear(const Request& request);
 std::optional<Claim> claim_binary(const Request& request);
 std::optional<Claim> claim_concatenation(const Request& request);
 std::optional<Claim> claim_conversion(const Request& request);
+std::optional<Claim> claim_widening(const Request& request);
 std::optional<Claim> claim_gather(const Request& request);
 std::optional<Claim> claim_hybrid(const Request& request);
 std::optional<Claim> claim_instance_norm(const Request& request);

@@ -72,4 +72,20 @@ std::optional<Claim> claim_conversion(const Request& request) {
                            {.count = to.elements(), .unit = Buffer::kAlignment}, body)};
 }
 
+std::optional<Claim> claim_widening(const Request& request) {
+  const Node& node = request.node;
+  const TensorType &from = node.input(0)->type, &to = node.output()->type;
+  if (from.dtype != DType::kFloat16 || to.dtype != DType::kFloat32) return std::nullopt;
+  const auto body = [](const Operands& io, Range range) {
+    const auto* halves = io.input<uint16_t>(0);
+    std::transform(halves + range.first, halves + range.end,
+                   reinterpret_cast<float*>(io.outputs[0]) + range.first, half_to_float);
+  };
+  return Claim{{&node},
+               {node.input(0)},
+               {},
+               over_ranges(kernel_name("widen", from, request.table),
+                           {.count = to.elements(), .unit = Buffer::kAlignment}, body)};
+}
+
 }  // namespace oned::cpu

@@ -36,6 +36,7 @@ const Families<cpu::Request>& families() {
        true},
       {claim_binary, {"AddV2"}, kFloat32Only, true},
       {claim_conversion, {"DEQUANTIZE", "QUANTIZE", "RELU", "RELU6", "RELU_N1_TO_1"}},
+      {claim_widening, {"CAST"}, {DType::kFloat16}},
       {claim_unary,
        {"ABS", "ELU", "EXP", "GELU", "HARD_SWISH", "LEAKY_RELU", "LOGISTIC", "NEG", "RSQRT", "SQRT",
         "SQUARE", "TANH"},

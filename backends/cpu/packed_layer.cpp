@@ -32,13 +32,12 @@ struct Bfloat16 {
 
 /// Each panel is by plane, segment, word, column and element. What fills up words and vectors is
 /// zero.
-template <class Element>
+template <class Element, int64_t kPerWord = 4 / sizeof(Element)>
 Buffer pack_as(const Layer& layer, const PackedLayer& packed, int lanes) {
-  constexpr int64_t kPerWord = 4 / sizeof(Element);
   const int64_t words = packed.planes * packed.segments * packed.segment_words;
   const int64_t length = packed.taps_per_segment * layer.depth();
   const Panel& last = packed.panels.back();
-  Buffer buffer(last.weights_offset + words * last.vectors * lanes * 4);
+  Buffer buffer(last.weights_offset + words * last.vectors * lanes * kPerWord * sizeof(Element));
   auto panel = packed.panels.begin();
   for_each_channel(layer, [&](int64_t channel, const std::vector<float>& weights) {
     if (channel == panel->first_column + panel->columns) ++panel;
@@ -63,6 +62,7 @@ Buffer pack_as(const Layer& layer, const PackedLayer& packed, int lanes) {
 Buffer pack(const Layer& layer, const PackedLayer& packed, int lanes) {
   if (packed.format == Format::kFloat32) return pack_as<float>(layer, packed, lanes);
   if (packed.format == Format::kBfloat16) return pack_as<Bfloat16>(layer, packed, lanes);
+  if (packed.kernels->word_bytes == 2) return pack_as<int8_t, 2>(layer, packed, lanes);
   if (packed.format == Format::kInt16) return pack_as<int16_t>(layer, packed, lanes);
   return pack_as<int8_t>(layer, packed, lanes);
 }
@@ -88,6 +88,21 @@ void fill_starts(const Layer& layer, PackedLayer& packed) {
   }
 }
 
+bool has_signed_weights(const Layer& layer) {
+  const int64_t middle = layer.input->dtype() == DType::kUInt8 ? 128 : 0;
+  return std::ranges::all_of(layer.weights->type.quantization.zero_point,
+                             [&](int64_t zero) { return zero == middle; });
+}
+
+const GemmKernels& kernels_of(const Layer& layer, const KernelTable& table, Format format) {
+  if (format == Format::kFloat32) return table.gemm_f32;
+  if (format == Format::kBfloat16) return table.bfloat->gemm;
+  if (format == Format::kBytes) return table.gemm_u8;
+  if (layer.kind == Numbers::kShorts) return table.gemm_wide;
+  return layer.pixels() <= kMaxLeanRows && has_signed_weights(layer) ? table.gemm_i16_lean
+                                                                     : table.gemm_i16;
+}
+
 }  // namespace
 
 Format format_for(const Layer& layer, const KernelTable& table) {
@@ -95,10 +110,8 @@ Format format_for(const Layer& layer, const KernelTable& table) {
   if (layer.is_float())
     return table.bfloat && layer.depth() % 2 == 0 ? Format::kBfloat16 : Format::kFloat32;
   if (layer.kind == Numbers::kShorts) return Format::kInt16;
-  const int64_t middle = layer.input->dtype() == DType::kUInt8 ? 128 : 0;
-  const bool is_signed = std::ranges::all_of(layer.weights->type.quantization.zero_point,
-                                             [&](int64_t zero) { return zero == middle; });
-  return is_signed && table.gemm_u8.best_vectors > 0 ? Format::kBytes : Format::kInt16;
+  return has_signed_weights(layer) && table.gemm_u8.best_vectors > 0 ? Format::kBytes
+                                                                     : Format::kInt16;
 }
 
 /// Panels of the best width, but never a last one of a single vector: it has too few sums to keep
@@ -121,7 +134,7 @@ std::vector<Panel> lay_out_panels(const Layer& layer, const GemmKernels& kernels
           next_panel_vectors(kernels, divide_up(columns - column, lanes), layer.pixels());
       const int64_t count = std::min<int64_t>(vectors * lanes, columns - column);
       panels.push_back({group * columns + column, count, group, vectors, offset});
-      offset += words * vectors * lanes * 4;
+      offset += words * vectors * lanes * kernels.word_bytes;
       column += count;
     }
   }
@@ -146,11 +159,7 @@ PackedLayer::PackedLayer(const Layer& layer, const KernelTable& table, WeightCac
       stored_size(layer.kind == Numbers::kHybrid ? 1 : oned::element_size(layer.input->dtype())),
       planes(layer.kind == Numbers::kShorts && layer.weights->dtype() == DType::kInt16 ? 2 : 1),
       group_bytes(layer.depth() * element_size()),
-      kernels(format == Format::kFloat32       ? &table.gemm_f32
-              : format == Format::kBfloat16    ? &table.bfloat->gemm
-              : layer.kind == Numbers::kShorts ? &table.gemm_wide
-              : format == Format::kInt16       ? &table.gemm_i16
-                                               : &table.gemm_u8),
+      kernels(&kernels_of(layer, table, format)),
       taps_per_segment(
           layer.groups == 1 && layer.window.columns.dilation == 1 ? layer.window.columns.taps : 1),
       segments(layer.taps() / taps_per_segment),
@@ -159,8 +168,8 @@ PackedLayer::PackedLayer(const Layer& layer, const KernelTable& table, WeightCac
       factors(layer, table.lanes),
       start(factors.scale.size() * 4) {
   const std::string layout =
-      concat("gemm ", table.name, element_size(), ' ', segments, ' ', panels.size(), ' ',
-             panels[0].vectors, ' ', layer.weights_key());
+      concat("gemm ", table.name, element_size(), kernels->word_bytes, ' ', segments, ' ',
+             panels.size(), ' ', panels[0].vectors, ' ', layer.weights_key());
   weights =
       cache.get(*layer.weights->data, layout, [&] { return pack(layer, *this, table.lanes); });
   if (format == Format::kBytes || layer.kind == Numbers::kHybrid) {
@@ -189,8 +198,8 @@ void PackedLayer::convert(const std::byte* from, std::byte* to, int64_t count,
 }
 
 GemmArgs PackedLayer::arguments(const Rows& rows, const Panel& panel) const {
-  const int64_t end =
-      panel.weights_offset + planes * segments * segment_words * panel.vectors * table.lanes * 4;
+  const int64_t end = panel.weights_offset + planes * segments * segment_words * panel.vectors *
+                                                 table.lanes * kernels->word_bytes;
   return {.a = rows.first + panel.group * group_bytes,
           .row_offsets = rows.offsets,
           .rows = rows.count,

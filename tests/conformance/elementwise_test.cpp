@@ -1,5 +1,6 @@
 #include <limits>
 #include <map>
+#include <numeric>
 
 #include "tests/conformance/conformance.h"
 
@@ -76,6 +77,16 @@ TEST_P(Elementwise, Conversions) {
                    to == DType::kFloat32 ? "DEQUANTIZE" : "QUANTIZE", "(x)\noutput y"));
     }
   }
+}
+
+using Halves = Conformance;
+
+TEST_F(Halves, EachWidensToItsFloat) {
+  std::vector<uint16_t> all(1 << 16);
+  std::iota(all.begin(), all.end(), 0);
+  Tensor halves = Tensor::of({1 << 16}, all);
+  halves.type.dtype = DType::kFloat16;
+  check("input x: f16[65536] y: f32 = CAST(x) output y", {halves});
 }
 
 TEST_P(Elementwise, Softmax) {

@@ -32,6 +32,9 @@ struct Avx2 {
   static Pairs load_byte_pairs(const uint8_t* from) {
     return Pairs(_mm256_cvtepu8_epi16(load<__m128i>(from)));
   }
+  static Ints load_signed_pairs(const std::byte* from) {
+    return Ints(_mm256_cvtepi8_epi16(load<__m128i>(from)));
+  }
   static Floats load_first_floats(const float* from, int64_t count) {
     return _mm256_maskload_ps(from,
                               __m256i(Ints{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<int>(count)));

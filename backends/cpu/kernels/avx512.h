@@ -36,6 +36,9 @@ struct Avx512 {
   static Pairs load_byte_pairs(const uint8_t* from) {
     return Pairs(_mm512_cvtepu8_epi16(load<__m256i>(from)));
   }
+  static Ints load_signed_pairs(const std::byte* from) {
+    return Ints(_mm512_cvtepi8_epi16(load<__m256i>(from)));
+  }
   static void store_bytes(uint8_t* to, Ints x) {
     store(to, _mm512_maskz_cvtepi32_epi8(kAll, __m512i(x)));
   }

@@ -34,7 +34,6 @@ template <class Isa, class Element, int kWidth, int kStride, bool kAtEdge>
   constexpr int kColumns = (kDepthwisePixels - 1) * kStride + kWidth;
   const DepthwiseArgs args = shared;  // Else each store might change it.
   const Reader<Isa, float> read;
-  const Writer<Isa, Element, kIsQuantized<Element>> write(args.clamp);
   const ptrdiff_t step = args.in_stride;
   const int64_t left = first * kStride - args.pad_before, pixels = args.out_width - first;
   const int64_t first_column = -left, end_column = args.in_width - left;
@@ -68,8 +67,10 @@ template <class Isa, class Element, int kWidth, int kStride, bool kAtEdge>
         }
       }
     }
+    // What ends a sum is read anew from `shared`: held in registers, it would push out the weights.
+    const Writer<Isa, Element, kIsQuantized<Element>> write(shared.clamp);
     if constexpr (!kIsQuantized<Element>)
-      clamp_all<Isa, kDepthwisePixels>(args.clamp, [&](int i) -> Floats& { return sums[i]; });
+      clamp_all<Isa, kDepthwisePixels>(shared.clamp, [&](int i) -> Floats& { return sums[i]; });
     Element* out = reinterpret_cast<Element*>(args.out) + first * args.out_stride + channel;
 #pragma GCC unroll 8
     for (int pixel = 0; pixel < kDepthwisePixels; ++pixel) {

@@ -22,6 +22,15 @@ struct Int16Product {
 };
 
 template <class Isa>
+struct LeanProduct : Int16Product<Isa> {
+  using Sum = typename Isa::Ints;
+  static Sum widen(const std::byte* from) { return Isa::load_signed_pairs(from); }
+};
+
+template <class Product>
+constexpr bool kIsLean = requires { &Product::widen; };
+
+template <class Isa>
 struct ByteProduct : Int16Product<Isa> {
   using Sum = typename Isa::Ints;
   static Sum add(Sum sum, Sum a, Sum weights) { return Isa::dot_u8(sum, a, weights); }
@@ -126,10 +135,17 @@ template <class Product, class Sum, int kRows, int kVecs>
                                                 const std::byte* const (&rows)[kRows], ptrdiff_t at,
                                                 ptrdiff_t end, const std::byte*& weights,
                                                 Lookahead& ahead) {
+  constexpr size_t kVectorBytes = sizeof(Sum) / (kIsLean<Product> ? 2 : 1);
   do {
     Sum column[kVecs];
 #pragma GCC unroll 4
-    for (int vec = 0; vec < kVecs; ++vec) column[vec] = load<Sum>(weights + vec * sizeof(Sum));
+    for (int vec = 0; vec < kVecs; ++vec) {
+      if constexpr (kIsLean<Product>) {
+        column[vec] = Product::widen(weights + vec * kVectorBytes);
+      } else {
+        column[vec] = load<Sum>(weights + vec * kVectorBytes);
+      }
+    }
     __builtin_prefetch(ahead.next, 0, 2);
     if (Lookahead::lines(sizeof column) > 1) __builtin_prefetch(ahead.next + 64, 0, 2);
     ahead.next += ahead.step;
@@ -141,7 +157,7 @@ template <class Product, class Sum, int kRows, int kVecs>
         sums[row][vec] = Product::add(sums[row][vec], a, column[vec]);
       }
     }
-    weights += sizeof column;
+    weights += kVecs * kVectorBytes;
   } while ((at += 4) != end);
 }
 
@@ -256,7 +272,8 @@ constexpr GemmKernels::Panel panel_kernel() {
   // Each row takes a pointer register. Beside the sums, the vector registers hold a row of
   // weights, a broadcast, and for integers a product.
   constexpr int kSpare = kIsQuantized<typename Product::Out> ? 2 : 1;
-  constexpr int kRows = smaller(8, (Isa::kRegisters - kVecs - kSpare) / kVecs);
+  constexpr int kRows =
+      smaller(kIsLean<Product> ? kMaxLeanRows : 8, (Isa::kRegisters - kVecs - kSpare) / kVecs);
   return {kRows, gemm_panel<Isa, Product, kRows, kVecs>};
 }
 
@@ -264,7 +281,8 @@ template <class Isa, class Product>
 constexpr GemmKernels gemm_kernels() {
   return {{panel_kernel<Isa, Product, 1>(), panel_kernel<Isa, Product, 2>(),
            panel_kernel<Isa, Product, 3>(), panel_kernel<Isa, Product, 4>()},
-          Isa::kBestVectors};
+          Isa::kBestVectors,
+          kIsLean<Product> ? 2 : 4};
 }
 
 template <class Isa>

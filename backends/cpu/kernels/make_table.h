@@ -61,7 +61,11 @@ constexpr KernelTable make_table(const char* name) {
                     .quantize_hybrid = quantize_hybrid<Isa>,
                     .finish_hybrid = finish_hybrid<Isa>};
   set_fusing_kernels<Isa>(table);
-  if constexpr (requires { &Isa::dot_u8; }) table.gemm_u8 = gemm_kernels<Isa, ByteProduct<Isa>>();
+  if constexpr (requires { &Isa::dot_u8; }) {
+    table.gemm_u8 = gemm_kernels<Isa, ByteProduct<Isa>>();
+  } else {
+    table.gemm_i16_lean = gemm_kernels<Isa, LeanProduct<Isa>>();
+  }
   if constexpr (requires { Isa::kByteShift; }) table.byte_shift = Isa::kByteShift;
   return table;
 }

@@ -28,6 +28,9 @@ struct Neon {
     return Ints(vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(load<uint32_t>(from))))));
   }
   static Pairs load_byte_pairs(const uint8_t* from) { return vmovl_u8(vld1_u8(from)); }
+  static Ints load_signed_pairs(const std::byte* from) {
+    return Ints(vmovl_s8(load<int8x8_t>(from)));
+  }
   static void store_bytes(uint8_t* to, Ints x) {
     const uint8x16_t picks = {0, 4, 8, 12};
     store(to, Words(vqtbl1q_u8(uint8x16_t(x), picks))[0]);

@@ -25,6 +25,10 @@ struct Portable {
     using Few = uint8_t __attribute__((vector_size(8)));
     return __builtin_convertvector(load<Few>(from), Pairs);
   }
+  static Ints load_signed_pairs(const std::byte* from) {
+    using Few = int8_t __attribute__((vector_size(8)));
+    return Ints(__builtin_convertvector(load<Few>(from), Pairs));
+  }
   static void store_bytes(uint8_t* to, Ints x) {
     using Few = uint8_t __attribute__((vector_size(4)));
     store(to, __builtin_convertvector(x, Few));

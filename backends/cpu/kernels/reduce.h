@@ -99,20 +99,32 @@ void reduce_windows(const WindowArgs& shared) {
   for (int64_t pixel = 0; pixel < args.count; ++pixel) {
     const auto* in = reinterpret_cast<const Element*>(args.in) + pixel * args.in_step;
     auto* out = reinterpret_cast<Element*>(args.out) + pixel * args.out_step;
-    const auto compute = [&](int64_t channel, int64_t lanes) __attribute__((always_inline)) {
-      Floats result = neutral;
+    // Several vectors at a time share the loops, and do not wait for each other.
+    const auto compute = [&]<int kVecs>(int64_t channel,
+                                        int64_t lanes) __attribute__((always_inline)) {
+      Floats results[kVecs], parts[kVecs];
+      for (Floats& result : results) result = neutral;
       for (int64_t row = 0; row < args.rows; ++row) {
-        // Rows apart: their chains overlap, and long sums lose less.
-        const Element* first = in + row * args.row_stride + channel;
-        Floats part = neutral;
-        for (int64_t column = 0; column < args.columns; ++column) {
-          part = reduce<kReducer>(part, read(first + column * args.column_stride, lanes));
+        // Rows apart, since long sums then lose less.
+        const Element* at = in + row * args.row_stride + channel;
+        for (Floats& part : parts) part = neutral;
+        for (int64_t column = 0; column < args.columns; ++column, at += args.column_stride) {
+          for (int vec = 0; vec < kVecs; ++vec)
+            parts[vec] = reduce<kReducer>(parts[vec], read(at + vec * Isa::kLanes, lanes));
         }
-        result = reduce<kReducer>(result, part);
+        for (int vec = 0; vec < kVecs; ++vec)
+          results[vec] = reduce<kReducer>(results[vec], parts[vec]);
       }
-      write(out + channel, result * args.scale + args.offset, lanes);
+      for (int vec = 0; vec < kVecs; ++vec)
+        write(out + channel + vec * Isa::kLanes, results[vec] * args.scale + args.offset, lanes);
     };
-    for_each_vector<Isa>(args.channels, compute);
+    int64_t channel = 0;
+    for (; channel + 4 * Isa::kLanes <= args.channels; channel += 4 * Isa::kLanes)
+      compute.template operator()<4>(channel, Isa::kLanes);
+    for (; channel + 2 * Isa::kLanes <= args.channels; channel += 2 * Isa::kLanes)
+      compute.template operator()<2>(channel, Isa::kLanes);
+    for (; channel < args.channels; channel += Isa::kLanes)
+      compute.template operator()<1>(channel, args.channels - channel);
   }
 }
 

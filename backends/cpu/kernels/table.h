@@ -72,6 +72,7 @@ struct GemmArgs {
 constexpr int kPlaneStep = 256;
 
 constexpr int kMaxPanelVectors = 4;
+constexpr int kMaxLeanRows = 2;
 
 struct GemmKernels {
   struct Panel {
@@ -81,6 +82,8 @@ struct GemmKernels {
   /// By the panel's width in vectors, less one.
   Panel panels[kMaxPanelVectors];
   int best_vectors = 0;
+  /// What a word of weights takes in memory.
+  int word_bytes = 4;
 };
 
 /// One output row of a depthwise convolution, over the kernel rows that lie inside the image. The
@@ -376,6 +379,9 @@ struct KernelTable {
   GemmKernels gemm_f32;
   /// Activations and weights less their zero points, as int16. It cannot saturate.
   GemmKernels gemm_i16;
+  /// The same for so few rows that reading the weights takes the time: they stay signed bytes.
+  /// Empty where there is a gemm_u8.
+  GemmKernels gemm_i16_lean;
   /// Unsigned activations times signed weights. Empty where that could saturate.
   GemmKernels gemm_u8;
   /// 128 where gemm_u8 takes its activations less that, as signed bytes.

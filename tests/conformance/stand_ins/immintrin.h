@@ -88,6 +88,9 @@ inline __m256i _mm256_cvtepu8_epi16(__m128i a) {
   return stand_in::each<__m256i, int16_t>(
       [&](unsigned i) { return stand_in::lane<uint8_t>(a, i); });
 }
+inline __m256i _mm256_cvtepi8_epi16(__m128i a) {
+  return stand_in::each<__m256i, int16_t>([&](unsigned i) { return stand_in::lane<int8_t>(a, i); });
+}
 inline __m256 _mm256_maskload_ps(const float* from, __m256i mask) {
   return stand_in::each<__m256, float>(
       [&](unsigned i) { return stand_in::lane<int32_t>(mask, i) < 0 ? from[i] : 0; });
@@ -138,6 +141,9 @@ inline __m512i _mm512_maskz_cvtepu8_epi32(__mmask16 k, __m128i a) {
 inline __m512i _mm512_cvtepu8_epi16(__m256i a) {
   return stand_in::each<__m512i, int16_t>(
       [&](unsigned i) { return stand_in::lane<uint8_t>(a, i); });
+}
+inline __m512i _mm512_cvtepi8_epi16(__m256i a) {
+  return stand_in::each<__m512i, int16_t>([&](unsigned i) { return stand_in::lane<int8_t>(a, i); });
 }
 inline __m128i _mm512_maskz_cvtepi32_epi8(__mmask16 k, __m512i a) {
   return stand_in::each<__m128i, uint8_t>([&](unsigned i) { return stand_in::lane<int32_t>(a, i); },
