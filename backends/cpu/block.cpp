@@ -205,6 +205,12 @@ std::vector<Blocking> blockings(const Block& block, int threads) {
     add(1, round_up(divide_up(channels, 32), shares), 8 * kLeastPixels);
     add(1, round_up(divide_up(channels, 128), shares), 2 * kLeastPixels);
   }
+  // With several bands each, a thread on a slow core can leave some to the others. A band must be
+  // worth a claim, and an expansion repeats the rows at its edges.
+  const int64_t least_rows =
+      block.expansion ? 6 * rows.extent() / rows.stride : divide_up(step_pixels, columns.output);
+  const int64_t bands_each = std::clamp<int64_t>(rows.output / (shares * least_rows), 1, 6);
+  if (shares > 1) add(shares * bands_each, 1, step_pixels);
   add(shares, 1, step_pixels);
   add(shares, 1, 3 * step_pixels);
   if (!block.projection) add(1, round_up(divide_up(channels, 48), shares), 4 * kLeastPixels);

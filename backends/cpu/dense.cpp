@@ -96,13 +96,16 @@ std::vector<Blocking> blockings(const Layer& layer, const PackedLayer& packed, i
   // the first cache while the weights are small, and grow into the second with them.
   constexpr int64_t kFirstCache = 24 << 10, kSecondCache = 512 << 10;
   const int64_t best_bytes = std::clamp(weight_bytes, kFirstCache, kSecondCache);
+  // Many groups let a slow core leave work to the others, but each converts its band anew.
+  const int groups_each =
+      packed.reads_as_stored() && is_pointwise(layer) && work >= 4 << 20 ? 6 : 2;
   std::vector<Blocking> all;
   const auto add = [&](int64_t band_bytes, bool by_panels) {
     by_panels &= !layer.scattering;
     int64_t bands = divide_up(image_bytes, band_bytes);
     if (is_shared && !by_panels) bands = round_up(bands, divide_up<int64_t>(threads, layer.images));
     bands = Split(window.rows.output, bands, row_unit(layer, packed)).parts();
-    const Blocking blocking{bands, is_shared && by_panels ? 2 * threads : 1};
+    const Blocking blocking{bands, is_shared && by_panels ? groups_each * threads : 1};
     if (std::ranges::count(all, blocking) == 0) all.push_back(blocking);
   };
   // Threads should share the smaller operand.
