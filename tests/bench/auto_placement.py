@@ -34,7 +34,9 @@ def main() -> None:
             least = {plan: profile(model, 10, "-b", plan)[0] for plan in [*singles, "auto"]}
             for _ in range(arguments.rounds):
                 for plan, best in least.items():
-                    ms, used = profile(model, max(5, int(ROUND_MS / best)), "-b", plan)
+                    # With the remembered variants: tuning anew would add its own noise.
+                    runs = max(5, int(ROUND_MS / best))
+                    ms, used = profile(model, runs, "-b", plan, "--no_tune")
                     least[plan] = min(ms, best)
             ratio = least["auto"] / min(least[plan] for plan in singles)
             cells = [f"{ms:.3f}" for ms in least.values()] + [
