@@ -89,6 +89,7 @@ class User:
             env=self.environment,
             capture_output=True,
             text=True,
+            errors="backslashreplace",
             timeout=PATIENCE_SECONDS,
         )
         assert result.returncode == status, result.stderr

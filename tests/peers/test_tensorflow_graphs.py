@@ -270,7 +270,7 @@ def test_a_malformed_graph_is_explained(product, text, message):
 
 
 def test_a_damaged_file_never_crashes(product, graph):
-    user, whole = product.user, graph.as_graph_def().SerializeToString()
+    user, whole = product.user, graph.as_graph_def().SerializeToString(deterministic=True)
     rng = np.random.default_rng(0)
     damaged = [whole[: len(whole) // 2]]
     for place in rng.integers(0, len(whole), 25):
