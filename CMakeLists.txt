@@ -27,6 +27,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 # Results must not depend on where the compiler finds a fused multiply-add. Kernels ask for theirs.
 add_compile_options(-ffp-contract=off)
+# The same objects go into the programs and into the C libraries, which export only their API.
+add_compile_options(-fPIC -fvisibility=hidden $<$<COMPILE_LANGUAGE:CXX>:-fvisibility-inlines-hidden>)
 include_directories(${PROJECT_SOURCE_DIR})
 set(ONED_GENERATED_DIR ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${ONED_GENERATED_DIR}/proto)
@@ -77,6 +79,7 @@ function(oned_library name)
 endfunction()
 
 find_package(Threads REQUIRED)
+include(GNUInstallDirs)
 
 # Adds each child folder that has a CMakeLists.txt.
 function(oned_add_subdirectories)

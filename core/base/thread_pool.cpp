@@ -32,6 +32,13 @@ void WaitingRoom::notify() {
   wake_.notify_all();
 }
 
+void WaitingRoom::notify_one() {
+  if (sleepers_ == 0) return;
+  wakers_core_ = sched_getcpu();
+  const std::lock_guard lock(mutex_);
+  wake_.notify_one();
+}
+
 ThreadPool::ThreadPool(int threads) {
   for (int thread = 1; thread < threads; ++thread) {
     helpers_.emplace_back([this, thread] { help(thread); });

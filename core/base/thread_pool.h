@@ -8,6 +8,8 @@
 #include <thread>
 #include <vector>
 
+#include "core/base/team.h"
+
 namespace oned {
 
 /// Lets threads wait for a condition on sequentially consistent atomics. They spin first, because
@@ -16,14 +18,27 @@ class WaitingRoom {
  public:
   template <class Condition>
   void wait_until(const Condition& ready) {
-    if (ready()) return;
+    if (!spin_until(ready)) sleep_until(ready);
+  }
+
+  /// Only the first half. False if it has given up.
+  template <class Condition>
+  static bool spin_until(const Condition& ready) {
+    if (ready()) return true;
     const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
     do {
       for (int spin = 0; spin < 32; ++spin) {
         relax();
-        if (ready()) return;
+        if (ready()) return true;
       }
     } while (std::chrono::steady_clock::now() < deadline);
+    return false;
+  }
+
+  /// Only the second half.
+  template <class Condition>
+  void sleep_until(const Condition& ready) {
+    if (ready()) return;
     std::unique_lock lock(mutex_);
     ++sleepers_;
     wake_.wait(lock, ready);
@@ -34,6 +49,8 @@ class WaitingRoom {
 
   /// Call after making a condition true.
   void notify();
+  /// Wakes only one of those that sleep.
+  void notify_one();
 
  private:
   static constexpr std::chrono::microseconds kSpinTime{200};
@@ -48,35 +65,17 @@ class WaitingRoom {
   std::condition_variable wake_;
 };
 
-/// Threads that help their caller through one parallel region at a time.
-class ThreadPool {
+/// A team with helpers of its own.
+class ThreadPool final : public Team {
  public:
   /// `threads` counts the caller.
   explicit ThreadPool(int threads);
-  ~ThreadPool();
+  ~ThreadPool() override;
 
-  int threads() const { return static_cast<int>(helpers_.size()) + 1; }
-
-  /// Calls `work(0)` here and `work(thread)` on each helper that wakes before that returns. So
-  /// `work` must share out its items by itself, and be able to finish them alone. Returns when all
-  /// calls have, and rethrows the first exception. Allocates nothing.
-  template <class Work>
-  void run(const Work& work) {
-    run_erased(&work, [](const void* it, int thread) { (*static_cast<const Work*>(it))(thread); });
-  }
-
-  /// Calls `body(index, thread)` for each index below `count`.
-  template <class Body>
-  void for_each(int64_t count, const Body& body) {
-    std::atomic<int64_t> next = 0;
-    run([&](int thread) {
-      for (int64_t index = next++; index < count; index = next++) body(index, thread);
-    });
-  }
+  int threads() const override { return static_cast<int>(helpers_.size()) + 1; }
 
  private:
-  using Call = void (*)(const void*, int);
-  void run_erased(const void* work, Call call);
+  void run_erased(const void* work, Call call) override;
   void help(int thread);
   void call_work(int thread);
 

@@ -2,6 +2,8 @@
 
 #include <mutex>
 
+#include "core/base/thread_pool.h"
+
 namespace oned {
 namespace {
 

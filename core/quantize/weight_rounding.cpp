@@ -1,5 +1,6 @@
 #include "core/quantize/weight_rounding.h"
 
+#include "core/base/thread_pool.h"
 #include "core/quantize/constants.h"
 #include "core/quantize/operator_rules.h"
 

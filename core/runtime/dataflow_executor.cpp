@@ -23,9 +23,9 @@ int precedence(const Task& task) {
 
 }  // namespace
 
-DataflowExecutor::DataflowExecutor(std::shared_ptr<const Plan> to_run, ThreadPool& pool,
+DataflowExecutor::DataflowExecutor(std::shared_ptr<const Plan> to_run, Team& team,
                                    std::shared_ptr<Workspace> workspace, Overlap overlap)
-    : Executor(std::move(to_run), pool, std::move(workspace)), overlap_(overlap) {
+    : Executor(std::move(to_run), team, std::move(workspace)), overlap_(overlap) {
   const std::span<const Task> tasks = plan().tasks();
   urgency_.resize(tasks.size());
   for (size_t task = tasks.size(); task-- > 0;) {
@@ -44,20 +44,23 @@ void DataflowExecutor::run_tasks(size_t first, size_t end) {
   for (std::vector<int>* list : {&ready_, &running_, &open_, &done_}) list->clear();
   end_ = static_cast<int>(end);
   unfinished_ = static_cast<int>(end - first);
-  failed_ = false;
   std::fill(awaited_.begin() + first, awaited_.begin() + end, 0);
   for (int task = static_cast<int>(first); task < end_; ++task) {
     if (awaited_[task] == 0) make_ready(task);
     for (const int next : plan().order().successors(task)) ++awaited_[next];
   }
   settle();
+  for (run_region(); unfinished_ > 0; run_region()) team().give_way();
+}
 
+void DataflowExecutor::run_region() {
+  is_ending_ = false;
   if (!has_tiles_to_share() && overlap_ == Overlap::kOneAtATime) return work(0);
-  pool().run([&](int thread) {
+  team().run([&](int thread) {
     try {
       work(thread);
     } catch (...) {
-      failed_ = true;
+      is_ending_ = true;
       idle_.notify();
       throw;
     }
@@ -66,8 +69,13 @@ void DataflowExecutor::run_tasks(size_t first, size_t end) {
 
 void DataflowExecutor::work(int thread) {
   std::unique_lock lock(mutex_);
-  while (unfinished_ > 0 && !failed_) {
+  while (unfinished_ > 0 && !is_ending_) {
     workspace().throw_if_stopped();
+    if (team().is_called_away(thread)) {
+      if (thread == 0) is_ending_ = true;
+      ++news_;  // Of the tasks that it has just made ready.
+      break;
+    }
     const uint64_t seen = news_;
     const int task = take();
     // A chain of lone tiles stays with one thread, and wakes no other.
@@ -76,7 +84,7 @@ void DataflowExecutor::work(int thread) {
     if (task != kNone && leaves_work) ++news_;
     lock.unlock();
     if (task == kNone) {
-      idle_.wait_until([&] { return news_ != seen || unfinished_ == 0 || failed_; });
+      idle_.wait_until([&] { return news_ != seen || unfinished_ == 0 || is_ending_; });
       lock.lock();
       continue;
     }

@@ -12,13 +12,14 @@ class DataflowExecutor : public Executor {
  public:
   enum class Overlap { kOneAtATime, kSideBySide };
 
-  DataflowExecutor(std::shared_ptr<const Plan> plan, ThreadPool& pool,
+  DataflowExecutor(std::shared_ptr<const Plan> plan, Team& team,
                    std::shared_ptr<Workspace> workspace, Overlap overlap);
 
  private:
   static constexpr int kNone = -1;
 
   void run_tasks(size_t first, size_t end) override;
+  void run_region();
   void work(int thread);
   bool is_shared(int task) const { return has_tiles_to_share() && tiles(task) > 1; }
   // These need the lock.
@@ -47,7 +48,8 @@ class DataflowExecutor : public Executor {
   std::atomic<int> unfinished_ = 0;
   /// Counts the times that there was new work.
   std::atomic<uint64_t> news_ = 0;
-  std::atomic<bool> failed_ = false;
+  /// Whether a thread has failed, or the caller has been called away.
+  std::atomic<bool> is_ending_ = false;
   WaitingRoom idle_;
 };
 

@@ -5,10 +5,10 @@
 
 namespace oned {
 
-Executor::Executor(std::shared_ptr<const Plan> plan, ThreadPool& pool,
+Executor::Executor(std::shared_ptr<const Plan> plan, Team& team,
                    std::shared_ptr<Workspace> workspace)
     : plan_(std::move(plan)),
-      pool_(pool),
+      team_(team),
       workspace_(std::move(workspace)),
       steps_(plan_->tasks().size()),
       outputs_(plan_->graph().outputs().size()),
@@ -25,7 +25,7 @@ Executor::Executor(std::shared_ptr<const Plan> plan, ThreadPool& pool,
     }
     for (const auto& variant : task.variants) {
       scratch_bytes = std::max(scratch_bytes, variant->scratch_bytes());
-      has_tiles_to_share_ |= variant->tiles() > 1 && pool.threads() > 1;
+      has_tiles_to_share_ |= variant->tiles() > 1 && team.threads() > 1;
     }
   }
   for (size_t i = 0; i < outputs_.size(); ++i) {
@@ -34,10 +34,10 @@ Executor::Executor(std::shared_ptr<const Plan> plan, ThreadPool& pool,
                    {.dims = value.shape().dims()}};
     link_input(outputs_[i].binding.data, &value);
   }
-  workspace_->scratch.resize(pool.threads());
+  workspace_->scratch.resize(team.threads());
   for (Buffer& scratch : workspace_->scratch) make_room(scratch, scratch_bytes);
   if (has_tiles_to_share_) {
-    taken_ = std::vector<Counter>(steps_.size() * pool.threads());
+    taken_ = std::vector<Counter>(steps_.size() * team.threads());
     finished_ = std::vector<Counter>(steps_.size());
   }
 }
@@ -153,7 +153,7 @@ void Executor::run(size_t first, size_t end) {
 }
 
 Timeline Executor::run_traced() {
-  timeline_.resize(pool_.threads());
+  timeline_.resize(team_.threads());
   for (std::vector<TaskSpan>& spans : timeline_) spans.reserve(steps_.size());
   run(0, steps_.size());
   return std::exchange(timeline_, {});
@@ -186,7 +186,7 @@ void Executor::run_whole(size_t task, int thread) {
 }
 
 void Executor::reset_tiles(size_t first, size_t end) {
-  const size_t threads = pool_.threads();
+  const size_t threads = team_.threads();
   for (size_t i = first * threads; i < end * threads; ++i) {
     taken_[i].value.store(0, std::memory_order_relaxed);
   }
@@ -203,7 +203,7 @@ bool Executor::help_with(size_t task, int thread) {
 int64_t Executor::take_tiles(size_t task, int thread) {
   const Step& step = steps_[task];
   const Operands io = operands(step);
-  const int threads = pool_.threads();
+  const int threads = team_.threads();
   int64_t done = 0;
   for (int turn = 0; turn < threads; ++turn) {
     const int owner = (thread + turn) % threads;

@@ -24,7 +24,7 @@ using Timeline = std::vector<std::vector<TaskSpan>>;
 /// A plan tied to a session's memory, queues and threads. Its kinds differ in when they run a task.
 class Executor {
  public:
-  Executor(std::shared_ptr<const Plan> plan, ThreadPool& pool,
+  Executor(std::shared_ptr<const Plan> plan, Team& team,
            std::shared_ptr<Workspace> workspace = std::make_shared<Workspace>());
   virtual ~Executor() = default;
 
@@ -61,7 +61,7 @@ class Executor {
   bool help_with(size_t task, int thread);
   bool is_finished(size_t task) const { return finished_[task].value == steps_[task].tiles; }
 
-  ThreadPool& pool() const { return pool_; }
+  Team& team() const { return team_; }
   const Workspace& workspace() const { return *workspace_; }
 
  private:
@@ -104,7 +104,7 @@ class Executor {
   int64_t traced(size_t task, int thread, const Work& work);
 
   std::shared_ptr<const Plan> plan_;
-  ThreadPool& pool_;
+  Team& team_;
   std::shared_ptr<Workspace> workspace_;
   std::vector<Step> steps_;
   std::vector<Output> outputs_;

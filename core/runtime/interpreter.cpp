@@ -91,8 +91,7 @@ struct Interpreter::Frame {
   std::map<const Node*, Call> calls;
 };
 
-Interpreter::Interpreter(const Program& program, ThreadPool& pool)
-    : program_(program), pool_(pool) {
+Interpreter::Interpreter(const Program& program, Team& team) : program_(program), team_(team) {
   select(program.options().entry);
 }
 
@@ -126,6 +125,7 @@ void Interpreter::run(Frame& frame) {
   }
   for (Stage* stage = &frame.first_stage; stage != nullptr;) {
     workspace_->throw_if_stopped();
+    if (team_.is_called_away(0)) team_.give_way();
     const Plan& plan = run_segment(frame, *stage);
     if (plan.call() != nullptr) run_call(frame, *plan.call());
     stage = plan.next();
@@ -175,10 +175,10 @@ std::unique_ptr<Executor> Interpreter::make_executor(std::shared_ptr<const Plan>
   using enum DataflowExecutor::Overlap;
   const ExecutorKind kind = program_.options().executor;
   if (kind == ExecutorKind::kLinear) {
-    return std::make_unique<LinearExecutor>(std::move(plan), pool_, workspace_);
+    return std::make_unique<LinearExecutor>(std::move(plan), team_, workspace_);
   }
   return std::make_unique<DataflowExecutor>(
-      std::move(plan), pool_, workspace_,
+      std::move(plan), team_, workspace_,
       kind == ExecutorKind::kParallel ? kSideBySide : kOneAtATime);
 }
 

@@ -5,7 +5,7 @@
 #include <memory>
 #include <span>
 
-#include "core/base/thread_pool.h"
+#include "core/base/team.h"
 #include "core/runtime/program.h"
 #include "core/runtime/workspace.h"
 
@@ -25,7 +25,7 @@ struct Watcher {
 /// Goes from segment to segment for one session, and runs the control flow between them.
 class Interpreter {
  public:
-  Interpreter(const Program& program, ThreadPool& pool);
+  Interpreter(const Program& program, Team& team);
   ~Interpreter();
 
   Workspace& workspace() const { return *workspace_; }
@@ -51,7 +51,7 @@ class Interpreter {
   void show(const Frame& frame, const Value& value) const;
 
   const Program& program_;
-  ThreadPool& pool_;
+  Team& team_;
   std::shared_ptr<Workspace> workspace_ = std::make_shared<Workspace>();
   std::map<int, std::unique_ptr<Frame>> entries_;
   Frame* entry_ = nullptr;

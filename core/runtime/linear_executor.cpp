@@ -6,30 +6,43 @@ void LinearExecutor::run_tasks(size_t first, size_t end) {
   if (!has_tiles_to_share()) {
     for (size_t task = first; task < end; ++task) {
       workspace().throw_if_stopped();
+      if (team().is_called_away(0)) team().give_way();
       run_whole(task, 0);
     }
     return;
   }
   reset_tiles(first, end);
-  failed_ = false;
-  pool().run([&](int thread) {
+  while ((first = run_region(first, end)) < end) team().give_way();
+}
+
+size_t LinearExecutor::run_region(size_t first, size_t end) {
+  size_t reached = end;
+  is_ending_ = false;
+  const auto end_early = [this] {
+    is_ending_ = true;
+    barrier_.notify();
+  };
+  team().run([&](int thread) {
     try {
-      work(first, end, thread);
+      const size_t next = work(first, end, thread);
+      if (thread == 0 && (reached = next) < end) end_early();
     } catch (...) {
-      failed_ = true;
-      barrier_.notify();
+      end_early();
       throw;
     }
   });
+  return reached;
 }
 
-void LinearExecutor::work(size_t first, size_t end, int thread) {
-  for (size_t task = first; task < end && !failed_; ++task) {
+size_t LinearExecutor::work(size_t first, size_t end, int thread) {
+  for (size_t task = first; task < end; ++task) {
     workspace().throw_if_stopped();
+    if (is_ending_ || team().is_called_away(thread)) return task;
     // A lone tile stays with the caller, whose cache has what the last lone tile wrote.
     if ((tiles(task) > 1 || thread == 0) && help_with(task, thread)) barrier_.notify();
-    barrier_.wait_until([&] { return is_finished(task) || failed_; });
+    barrier_.wait_until([&] { return is_finished(task) || is_ending_; });
   }
+  return end;
 }
 
 }  // namespace oned

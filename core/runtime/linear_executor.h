@@ -11,9 +11,12 @@ class LinearExecutor : public Executor {
 
  private:
   void run_tasks(size_t first, size_t end) override;
-  void work(size_t first, size_t end, int thread);
+  // These return the first task that they did not come to.
+  size_t run_region(size_t first, size_t end);
+  size_t work(size_t first, size_t end, int thread);
 
-  std::atomic<bool> failed_ = false;
+  /// Whether a thread has failed, or the caller has been called away.
+  std::atomic<bool> is_ending_ = false;
   WaitingRoom barrier_;
 };
 

@@ -92,6 +92,18 @@ Program::Program(const Model& model, Backends backends, ProgramOptions options)
 
 Program::~Program() = default;
 
+size_t Program::derived_bytes() const {
+  const std::lock_guard lock(mutex_);
+  size_t bytes = weights_.bytes();
+  for (const auto& [call, routine] : routines_) {
+    if (!routine) continue;
+    for (const Value& value : routine->graph().values()) {
+      if (value.data && !routine->original(value).is_constant()) bytes += value.data->size();
+    }
+  }
+  return bytes;
+}
+
 Program::Start Program::entry(int graph) const {
   require(0 <= graph && graph < std::ssize(model_.graphs), "subgraph ", graph, " does not exist");
   const std::lock_guard lock(mutex_);

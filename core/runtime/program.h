@@ -64,6 +64,9 @@ class Program {
   /// inputs' number, types or shapes are wrong.
   std::shared_ptr<const Plan> plan_for(std::span<const TensorView> inputs) const;
 
+  /// What it has made of the model's constants so far, by folding and packing.
+  size_t derived_bytes() const;
+
   /// A routine, and its first stage. Both last as long as the program.
   struct Start {
     StagedRoutine& routine;

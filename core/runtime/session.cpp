@@ -20,10 +20,13 @@ const std::byte* copy_to(Buffer& buffer, std::span<const std::byte> bytes) {
 
 }  // namespace
 
-Session::Session(std::shared_ptr<const Program> program)
+Session::Session(const std::shared_ptr<const Program>& program)
+    : Session(program, std::make_unique<ThreadPool>(program->options().threads)) {}
+
+Session::Session(std::shared_ptr<const Program> program, std::unique_ptr<Team> team)
     : program_(std::move(program)),
-      pool_(program_->options().threads),
-      interpreter_(std::make_unique<Interpreter>(*program_, pool_)),
+      team_(std::move(team)),
+      interpreter_(std::make_unique<Interpreter>(*program_, *team_)),
       graph_(&program_->graph()) {}
 
 Session::~Session() = default;
@@ -110,6 +113,15 @@ std::span<const TensorView> Session::run(std::span<const TensorView> inputs,
 void Session::reset() {
   interpreter_->workspace().state = {};
   interpreter_->workspace().must_stop = false;
+}
+
+State& Session::state() { return interpreter_->workspace().state; }
+
+size_t Session::buffer_bytes() const {
+  const Workspace& workspace = interpreter_->workspace();
+  size_t bytes = workspace.arena.size();
+  for (const Buffer& scratch : workspace.scratch) bytes += scratch.size();
+  return bytes;
 }
 
 void Session::cancel() { interpreter_->workspace().must_stop = true; }

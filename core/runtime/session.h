@@ -6,13 +6,14 @@
 #include <string>
 #include <vector>
 
-#include "core/base/thread_pool.h"
+#include "core/base/team.h"
 #include "core/runtime/program.h"
 #include "core/runtime/task_timing.h"
 
 namespace oned {
 
 class Interpreter;
+class State;
 
 /// Sees a value of the program's model with its elements, which last only for the call.
 using Observer = std::function<void(const Value& value, const TensorView& elements)>;
@@ -20,7 +21,9 @@ using Observer = std::function<void(const Value& value, const TensorView& elemen
 /// Runs a program, one call at a time, with buffers, threads and state of its own.
 class Session {
  public:
-  explicit Session(std::shared_ptr<const Program> program);
+  explicit Session(const std::shared_ptr<const Program>& program);
+  /// On a team that has as many threads as the program asks for.
+  Session(std::shared_ptr<const Program> program, std::unique_ptr<Team> team);
   ~Session();
 
   /// Makes later calls run another subgraph, such as a signature's. All share the state.
@@ -36,6 +39,10 @@ class Session {
 
   /// Returns to the initial state: of variables, tables, random streams, CALL_ONCE and cancel().
   void reset();
+  /// Between runs it may be exchanged for that of another session of the program.
+  State& state();
+  /// What its buffers on the host take.
+  size_t buffer_bytes() const;
   /// Makes the current run fail before its next task, and all later ones until reset(), since the
   /// state may be half updated. Any thread may call it.
   void cancel();
@@ -58,7 +65,7 @@ class Session {
   void set_outputs(std::span<const Binding> results);
 
   std::shared_ptr<const Program> program_;
-  ThreadPool pool_;
+  std::unique_ptr<Team> team_;
   std::unique_ptr<Interpreter> interpreter_;
   const Graph* graph_;
 

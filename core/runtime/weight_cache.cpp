@@ -4,7 +4,20 @@ namespace oned {
 
 std::shared_ptr<const Buffer> WeightCache::get(const Bytes& source, const std::string& layout,
                                                const std::function<Buffer()>& pack) {
-  return get_as<Buffer>(source, layout, [&] { return std::make_shared<Buffer>(pack()); });
+  return get_as<Buffer>(source, layout, [&] {
+    std::erase_if(buffers_, [](const auto& buffer) { return buffer.expired(); });
+    auto buffer = std::make_shared<Buffer>(pack());
+    buffers_.push_back(buffer);
+    return buffer;
+  });
+}
+
+size_t WeightCache::bytes() const {
+  size_t sum = 0;
+  for (const auto& held : buffers_) {
+    if (const auto buffer = held.lock()) sum += buffer->size();
+  }
+  return sum;
 }
 
 std::shared_ptr<void> WeightCache::get_any(const Bytes& source, const std::string& layout,

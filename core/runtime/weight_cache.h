@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "core/base/bytes.h"
 
@@ -22,12 +23,15 @@ class WeightCache {
                                  const std::function<std::shared_ptr<Packed>()>& pack) {
     return std::static_pointer_cast<Packed>(get_any(source, layout, pack));
   }
+  /// Of the buffers from get() that are still held.
+  size_t bytes() const;
 
  private:
   std::shared_ptr<void> get_any(const Bytes& source, const std::string& layout,
                                 const std::function<std::shared_ptr<void>()>& pack);
 
   std::map<std::pair<const std::byte*, std::string>, std::weak_ptr<void>> packed_;
+  std::vector<std::weak_ptr<const Buffer>> buffers_;
 };
 
 }  // namespace oned
