@@ -48,6 +48,9 @@ USES = {
     "backends": ["backends/cpu", "backends/opencl", "backends/plugin", "backends/reference"],
     "server": ["backends", "core/pipeline", "proto/oned"],
     "client": ["core/options", "core/outline", "proto/oned"],
+    "client/service": ["client"],
+    "client/nnfw": ["backends", "core/pipeline"],
+    "client/nnapi": ["backends", "core/pipeline"],
 }
 
 
@@ -67,7 +70,7 @@ def faults_of(path: Path) -> list[str]:
     return [
         f"{path}: {layer} may not include {header}"
         for header in headers
-        if layer_of(Path(header)) not in reachable(layer)
+        if "/" in header and layer_of(Path(header)) not in reachable(layer)
     ]
 
 

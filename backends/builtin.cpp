@@ -67,4 +67,9 @@ Backends builtin_backends() {
                   spare_backends());
 }
 
+const Backends& installed_backends() {
+  static const Backends backends = builtin_backends();
+  return backends;
+}
+
 }  // namespace oned

@@ -9,4 +9,7 @@ namespace oned {
 /// what it skips.
 Backends builtin_backends();
 
+/// The same, made once for the process.
+const Backends& installed_backends();
+
 }  // namespace oned

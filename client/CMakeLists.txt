@@ -1,7 +1,9 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/(channel|main).cpp$")
+oned_library(oned_channel SOURCES channel.cpp USES oned_commands oned_services)
 oned_library(oned_client
-             SOURCES connection.cpp console.cpp daemon_commands.cpp daemon_locator.cpp
-                     environment.cpp inputs.cpp interrupt.cpp outputs.cpp scoring_script.cpp steps.cpp
-             USES oned_commands oned_digest oned_outline oned_services)
+             SOURCES ${sources}
+             USES oned_channel oned_digest oned_outline)
 
 add_executable(onecc main.cpp)
 oned_warnings(onecc)
@@ -16,3 +18,6 @@ endif()
 # Under ONE's name for a command, onecc is that command.
 add_custom_command(TARGET onecc POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
                    onecc $<TARGET_FILE_DIR:onecc>/one-create-quant-dataset)
+
+include(c_library.cmake)
+oned_add_subdirectories()

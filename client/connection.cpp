@@ -2,9 +2,7 @@
 
 #include <grpcpp/grpcpp.h>
 
-#include <cctype>
-#include <iomanip>
-
+#include "client/channel.h"
 #include "core/base/file_chunks.h"
 #include "proto/oned/v1/daemon.grpc.pb.h"
 #include "proto/oned/v1/protocol.h"
@@ -14,40 +12,8 @@ namespace {
 
 using grpc::StatusCode;
 
-/// A daemon that has not answered a call or a ping for this long is given up.
-constexpr std::chrono::milliseconds kSilenceLimit{8000};
-constexpr int kPingIntervalMs = 2000;
 /// Smaller uploads are over before a progress bar could be read.
 constexpr uint64_t kLongUploadBytes = 32 << 20;
-
-/// gRPC reads its target as a URI, in which a path's `%`, `?` and `#` would mean something.
-std::string percent_encoded(std::string_view path) {
-  std::ostringstream text;
-  for (const unsigned char byte : path) {
-    if (std::isalnum(byte) != 0 || byte == '/' || byte == '.') {
-      text << byte;
-    } else {
-      text << '%' << std::hex << std::setfill('0') << std::setw(2) << int{byte};
-    }
-  }
-  return text.str();
-}
-
-std::shared_ptr<grpc::Channel> make_channel(const std::string& target) {
-  grpc::ChannelArguments arguments;
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  // A new connection must not inherit the back-off of one that failed.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kPingIntervalMs);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kSilenceLimit.count());
-  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  // A fixed window bounds how much of a download can pile up in our memory.
-  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
-  arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 16 * v1::kChunkBytes);
-  arguments.SetMaxReceiveMessageSize(v1::kMaxMessageBytes);
-  return grpc::CreateCustomChannel(target, grpc::InsecureChannelCredentials(), arguments);
-}
 
 /// gRPC starts again when its last channel goes and another comes, and waits for its threads each
 /// time it stops. A command is over too soon to pay for either.
@@ -91,6 +57,9 @@ void check(const grpc::Status& status, const Address& address) {
               " is not an oned that this onecc can work with");
     case StatusCode::INVALID_ARGUMENT:
       fail_as(ErrorKind::kUsage, daemon, " refused: ", status.error_message());
+    case StatusCode::NOT_FOUND:
+    case StatusCode::PERMISSION_DENIED:
+      fail(status.error_message());
     case StatusCode::DATA_LOSS:
       fail_as(ErrorKind::kUnavailable, "an input file changed while it was being read");
     default:
@@ -101,9 +70,10 @@ void check(const grpc::Status& status, const Address& address) {
 }  // namespace
 
 struct Connection::Stubs {
-  std::optional<SocketName> socket_name;
+  std::optional<Channel> channel;
   std::unique_ptr<v1::Daemon::Stub> daemon;
   std::unique_ptr<v1::Jobs::Stub> jobs;
+  std::unique_ptr<v1::Models::Stub> models;
 
   grpc::Status get_status(v1::DaemonStatus& status) const {
     BriefContext context;
@@ -114,12 +84,10 @@ struct Connection::Stubs {
 Connection::Connection(Address address)
     : address_(std::move(address)), stubs_(std::make_unique<Stubs>()) {
   keep_grpc_running();
-  const auto channel = make_channel(
-      address_.is_unix()
-          ? "unix:" + percent_encoded(stubs_->socket_name.emplace(address_.socket).text())
-          : "dns:///" + address_.text());
+  const auto& channel = stubs_->channel.emplace(address_, Channel::Use::kJobs).get();
   stubs_->daemon = v1::Daemon::NewStub(channel);
   stubs_->jobs = v1::Jobs::NewStub(channel);
+  stubs_->models = v1::Models::NewStub(channel);
 }
 
 Connection::Connection(Connection&&) noexcept = default;
@@ -155,6 +123,27 @@ v1::DaemonStatus Connection::start_shutdown() {
   v1::DaemonStatus status;
   check(stubs_->daemon->Shutdown(&context, {}, &status), address_);
   return status;
+}
+
+v1::ModelList Connection::list_models() {
+  JobsContext context;
+  v1::ModelList list;
+  check(stubs_->models->List(&context, {}, &list), address_);
+  return list;
+}
+
+v1::ModelVersion Connection::unload_model(const v1::ModelVersion& model) {
+  JobsContext context;
+  v1::ModelVersion gone;
+  check(stubs_->models->Unload(&context, model, &gone), address_);
+  return gone;
+}
+
+v1::ModelVersion Connection::roll_model_back(const v1::ModelVersion& model) {
+  JobsContext context;
+  v1::ModelVersion current;
+  check(stubs_->models->Rollback(&context, model, &current), address_);
+  return current;
 }
 
 void Connection::upload(const std::map<std::string, LocalBlob>& blobs, Reporter& reporter) {

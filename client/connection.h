@@ -31,6 +31,10 @@ class Connection {
   v1::DaemonStatus status_with_backends();
   v1::DaemonStatus start_shutdown();
 
+  v1::ModelList list_models();
+  v1::ModelVersion unload_model(const v1::ModelVersion& model);
+  v1::ModelVersion roll_model_back(const v1::ModelVersion& model);
+
   /// Sends those of the blobs that the daemon lacks.
   void upload(const std::map<std::string, LocalBlob>& blobs, Reporter& reporter);
 

@@ -1,6 +1,5 @@
 #include "client/daemon_commands.h"
 
-#include <google/protobuf/util/json_util.h>
 #include <poll.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -15,22 +14,14 @@ namespace {
 /// From its last answer to its exit. Bounded, since in a container its pid is not ours to watch.
 constexpr int kExitPatienceMs = 2000;
 
-std::string to_json(const v1::DaemonStatus& status) {
-  google::protobuf::util::JsonPrintOptions options;
-  options.preserve_proto_field_names = true;
-  options.always_print_primitive_fields = true;
-  std::string json;
-  require(MessageToJsonString(status, &json, options).ok(), "cannot write the status as JSON");
-  return json + "\n";
-}
-
 }  // namespace
 
-void show_status(const DaemonLocator& locator, bool as_json, Reporter& reporter) {
+void show_status(const Query& query) {
+  const auto& [arguments, locator, reporter] = query;
   Connection connection = locator.find_or_start().connection;
   const v1::DaemonStatus status = connection.status_with_backends();
   reporter.detail("connected to " + connection.address().text());
-  if (as_json) return reporter.print(to_json(status));
+  if (arguments.has("json")) return reporter.print(to_json(status));
   std::string devices;
   for (const v1::BackendStatus& backend : status.devices()) {
     devices += concat("\n          ", backend.name(),
@@ -44,7 +35,8 @@ void show_status(const DaemonLocator& locator, bool as_json, Reporter& reporter)
                         status.max_jobs(), ", ", status.queued_jobs(), " queued\n"));
 }
 
-void shut_down(const DaemonLocator& locator, Reporter& reporter) {
+void shut_down(const Query& query) {
+  const auto& [arguments, locator, reporter] = query;
   std::optional<DaemonLocator::Found> found = locator.find();
   if (!found) return reporter.info("no daemon is running");
   const int pid = found->status.pid();

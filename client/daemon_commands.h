@@ -1,14 +1,13 @@
 #pragma once
 
-#include "client/daemon_locator.h"
-#include "core/base/reporter.h"
+#include "client/queries.h"
 
 namespace oned {
 
 /// `onecc status`.
-void show_status(const DaemonLocator& locator, bool as_json, Reporter& reporter);
+void show_status(const Query& query);
 
 /// `onecc shutdown`. Returns once the daemon has gone.
-void shut_down(const DaemonLocator& locator, Reporter& reporter);
+void shut_down(const Query& query);
 
 }  // namespace oned

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "client/channel.h"
 #include "core/base/error.h"
 #include "core/base/version.h"
 
@@ -94,11 +95,7 @@ DaemonLocator::Found compatible(DaemonLocator::Found found) {
 
 }  // namespace
 
-DaemonLocator::DaemonLocator(const std::string& server) {
-  const char* variable = std::getenv("ONED_ADDRESS");
-  const std::string text = server.empty() && variable != nullptr ? variable : server;
-  if (!text.empty()) named_ = Address::parse(text);
-}
+DaemonLocator::DaemonLocator(const std::string& server) : named_(named_address(server)) {}
 
 std::optional<DaemonLocator::Found> DaemonLocator::find() const {
   Connection connection(named_ ? *named_ : default_address(default_state_dir()));

@@ -1,7 +1,5 @@
 #include "client/environment.h"
 
-#include <unistd.h>
-
 #include "core/base/error.h"
 #include "core/options/runtime_settings.h"
 
@@ -37,12 +35,7 @@ void add_environment(Invocation& step) {
   if (command.find_option("backend") == nullptr && command.name != "bench") {
     return step.environment.clear();
   }
-  for (char** variable = environ; *variable != nullptr; ++variable) {
-    const std::string_view entry = *variable, key = entry.substr(0, entry.find('='));
-    if (is_runtime_setting(key) && entry.size() > key.size() + 1) {
-      step.environment.emplace(key, entry.substr(key.size() + 1));
-    }
-  }
+  step.environment.merge(runtime_settings_in_environment());
   if (command.find_option("trace") != nullptr) request_files(step);
 }
 

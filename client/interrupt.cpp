@@ -56,6 +56,13 @@ void watch_for_interrupts() {
   std::thread(end_on_signal, signals).detach();
 }
 
+void exit_when_input_ends() {
+  std::thread([] {
+    for (char byte = 0; read(STDIN_FILENO, &byte, 1) > 0;) continue;
+    _exit(EXIT_SUCCESS);
+  }).detach();
+}
+
 std::unique_lock<std::mutex> defer_interrupts() { return std::unique_lock(staged().mutex); }
 
 StagingPath::StagingPath(const std::filesystem::path& folder) {

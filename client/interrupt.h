@@ -9,6 +9,9 @@ namespace oned {
 /// daemon cancels the job when the connection closes. Call this before starting any thread.
 void watch_for_interrupts();
 
+/// For a command that is to last no longer than the program that feeds it, however that ends.
+void exit_when_input_ends();
+
 /// An interrupt waits while the result is held. Hold it to create or move staged files.
 [[nodiscard]] std::unique_lock<std::mutex> defer_interrupts();
 

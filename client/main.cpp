@@ -1,9 +1,9 @@
 #include <iostream>
 
 #include "client/console.h"
-#include "client/daemon_commands.h"
 #include "client/environment.h"
 #include "client/interrupt.h"
+#include "client/queries.h"
 #include "client/scoring_script.h"
 #include "client/steps.h"
 #include "core/base/error.h"
@@ -22,17 +22,15 @@ void run(const Command& command, const Arguments& arguments) {
   const bool verbose = arguments.has("verbose");
   Console console(verbose);
   const DaemonLocator locator(arguments.one("server"));
-  if (command.name == "status" || command.name == "shutdown") {
-    if (arguments.has("config")) fail_as(ErrorKind::kUsage, command.name, " takes no cfg file");
-    if (command.name == "shutdown") return shut_down(locator, console);
-    return show_status(locator, arguments.has("json"), console);
-  }
+  if (!command.is_step && !command.name.empty())
+    return run_query(command, {arguments, locator, console});
 
   Agenda agenda = make_agenda(command, arguments);
   for (Invocation& step : agenda.steps) add_environment(step);
   for (const std::string& warning : agenda.warnings) console.warn(warning);
   for (const Invocation& step : agenda.steps) {
     const bool is_verbose = verbose || step.arguments.has("verbose");
+    if (step.arguments.has("hold")) exit_when_input_ends();
     if (step.arguments.has("script")) {
       run_with_script(step, locator, is_verbose);
     } else {

@@ -1,14 +1,15 @@
 find_package(Boost 1.81 CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
+find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)
 
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/main.cpp$")
 oned_library(oned_server
-             SOURCES activity.cpp backend_survey.cpp blob_store.cpp daemon.cpp event_loop.cpp
-                     job_inputs.cpp job_queue.cpp job_runner.cpp log.cpp message_socket.cpp
-                     program.cpp rpc_server.cpp scratch_folder.cpp state_directory.cpp
-                     time_store.cpp worker_main.cpp workers.cpp
-             USES oned_commands oned_digest oned_grpc
-             PRIVATE Boost::headers spdlog::spdlog)
+             SOURCES ${sources}
+             USES oned_commands oned_digest oned_grpc oned_pipeline
+             PRIVATE Boost::headers spdlog::spdlog ZLIB::ZLIB ${PROMETHEUS_CORE})
 
 add_executable(oned main.cpp)
-target_link_libraries(oned PRIVATE oned_server oned_pipeline oned_backends)
+target_link_libraries(oned PRIVATE oned_server oned_backends)
 oned_warnings(oned)

@@ -16,7 +16,7 @@ Activity::Call::~Call() {
   const std::lock_guard lock(activity_.mutex_);
   --activity_.calls_;
   activity_.last_use_ = Clock::now();
-  activity_.on_change_();
+  if (activity_.draining_since_) activity_.on_change_();
 }
 
 void Activity::touch() {

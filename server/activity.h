@@ -25,7 +25,7 @@ class Activity {
     Activity& activity_;
   };
 
-  /// `on_change` is called, from any thread, when a call ends and when draining starts.
+  /// `on_change` is called, from any thread, when draining starts, and when a call ends after that.
   explicit Activity(std::function<void()> on_change) : on_change_(std::move(on_change)) {}
 
   /// Starts the idle time anew.

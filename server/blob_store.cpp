@@ -6,6 +6,7 @@
 #include "core/base/digest.h"
 #include "core/base/file_chunks.h"
 #include "proto/oned/v1/protocol.h"
+#include "server/scratch_folder.h"
 
 namespace oned {
 namespace {
@@ -34,7 +35,7 @@ BlobStore::BlobStore(const fs::path& folder, Limits limits)
   trim();
 }
 
-bool BlobStore::has(Caller caller, const std::string& digest) {
+bool BlobStore::has(const Caller& caller, const std::string& digest) {
   {
     const std::lock_guard lock(mutex_);
     if (!exists(claim_path(caller, digest)) || !exists(blobs_ / digest)) return false;
@@ -44,7 +45,7 @@ bool BlobStore::has(Caller caller, const std::string& digest) {
   return is_intact(digest);
 }
 
-void BlobStore::add(Caller caller, const fs::path& file, const std::string& digest) {
+void BlobStore::add(const Caller& caller, const fs::path& file, const std::string& digest) {
   const fs::path claim = claim_path(caller, digest);
   const fs::path blob = blobs_ / digest;
   permissions(file, fs::perms::owner_read);
@@ -58,7 +59,17 @@ void BlobStore::add(Caller caller, const fs::path& file, const std::string& dige
   if (!exists(claim)) write_file(claim, "");
 }
 
-bool BlobStore::link(Caller caller, const std::string& digest, const fs::path& target) {
+std::string BlobStore::add_copy(const Caller& caller, const fs::path& file,
+                                const fs::path& scratch) {
+  const ScratchFolder folder(scratch);
+  const fs::path copy = folder.path() / "copy";
+  write_file(copy, map_file(file).span());
+  std::string digest = hash_file(copy);
+  add(caller, copy, digest);
+  return digest;
+}
+
+bool BlobStore::link(const Caller& caller, const std::string& digest, const fs::path& target) {
   if (!has(caller, digest)) return false;
   create_hard_link(blobs_ / digest, target);
   return true;
@@ -79,11 +90,11 @@ void BlobStore::trim() {
   }
 }
 
-fs::path BlobStore::claim_path(Caller caller, const std::string& digest) const {
+fs::path BlobStore::claim_path(const Caller& caller, const std::string& digest) const {
   if (!v1::is_digest(digest)) {
     fail_as(ErrorKind::kUsage, "a digest must be 64 lower-case hexadecimal digits");
   }
-  return claims_ / std::to_string(caller.uid) / digest;
+  return claims_ / caller.user / digest;
 }
 
 bool BlobStore::is_intact(const std::string& digest) {

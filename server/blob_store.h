@@ -24,24 +24,28 @@ class BlobStore {
   BlobStore(const std::filesystem::path& folder, Limits limits);
 
   /// Counts as a use.
-  bool has(Caller caller, const std::string& digest);
+  bool has(const Caller& caller, const std::string& digest);
 
   /// Moves `file` into the store. The daemon itself must have computed `digest`.
-  void add(Caller caller, const std::filesystem::path& file, const std::string& digest);
+  void add(const Caller& caller, const std::filesystem::path& file, const std::string& digest);
+
+  /// Leaves `file` where it is, and returns its digest. `scratch` is on the store's file system.
+  std::string add_copy(const Caller& caller, const std::filesystem::path& file,
+                       const std::filesystem::path& scratch);
 
   /// Makes a read-only file at `target`, which outlasts the blob. False if the caller lacks it.
-  bool link(Caller caller, const std::string& digest, const std::filesystem::path& target);
+  bool link(const Caller& caller, const std::string& digest, const std::filesystem::path& target);
 
   /// Drops the blobs that were unused for longest, until the rest fit the limit.
   void trim();
 
  private:
-  std::filesystem::path claim_path(Caller caller, const std::string& digest) const;
+  std::filesystem::path claim_path(const Caller& caller, const std::string& digest) const;
   bool is_intact(const std::string& digest);
   void drop(const std::string& digest);
 
   const std::filesystem::path blobs_;
-  /// Holds an empty file, <uid>/<digest>, for each blob of each caller.
+  /// Holds an empty file, <user>/<digest>, for each blob of each caller.
   const std::filesystem::path claims_;
   const Limits limits_;
 

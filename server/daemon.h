@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/options/address.h"
+#include "server/serving/serving.h"
 
 namespace oned {
 
@@ -15,7 +16,10 @@ struct DaemonSettings {
 
   std::filesystem::path state_dir;
   std::vector<Address> addresses;
+  std::optional<Address> http_address;
   std::vector<std::string> backends;
+  const Backends* runtime = nullptr;
+  Serving::Settings serving;
   /// Whether workers can say which of those run here.
   bool can_try_backends = false;
   int max_jobs = 1;

@@ -38,8 +38,11 @@ asio::ip::address loopback_host(const Address& address) {
 /// A listening socket. A Unix one is for its owner alone, and its file goes away with it.
 class Listener {
  public:
-  Listener(asio::io_context& io, Address address)
-      : address_(std::move(address)), acceptor_(io), pause_(io) {
+  Listener(asio::io_context& io, Address address, EventLoop::OnConnection on_connection)
+      : address_(std::move(address)),
+        on_connection_(std::move(on_connection)),
+        acceptor_(io),
+        pause_(io) {
     try {
       address_.is_unix() ? bind_unix() : bind_tcp();
       acceptor_.listen();
@@ -55,20 +58,21 @@ class Listener {
 
   const Address& address() const { return address_; }
 
-  void accept(const EventLoop::Handlers& handlers) {
-    acceptor_.async_accept([this, &handlers](error_code error, Stream::socket socket) {
+  void accept() {
+    acceptor_.async_accept([this](error_code error, Stream::socket socket) {
       if (error) {  // Such as too many open files, which takes time to pass.
         log(Severity::kWarning, "cannot accept on ", address_.text(), ": ", error.message());
         pause_.expires_after(std::chrono::seconds(1));
-        return pause_.async_wait([this, &handlers](error_code) { accept(handlers); });
+        return pause_.async_wait([this](error_code) { accept(); });
       }
       try {
-        const Caller caller = prepare(socket);
-        handlers.on_connection(Descriptor(socket.release()), caller);
+        socket.native_non_blocking(true);
+        if (!address_.is_unix()) socket.set_option(asio::ip::tcp::no_delay(true));
+        on_connection_(Descriptor(socket.release()));
       } catch (const std::exception& failure) {
         log(Severity::kWarning, "dropped a connection: ", failure.what());
       }
-      accept(handlers);
+      accept();
     });
   }
 
@@ -95,22 +99,8 @@ class Listener {
     acceptor_.assign(bound.protocol(), tcp.release());
   }
 
-  /// Readies a connection for gRPC, and finds out who made it.
-  Caller prepare(Stream::socket& socket) const {
-    socket.native_non_blocking(true);
-    if (!address_.is_unix()) {
-      socket.set_option(asio::ip::tcp::no_delay(true));
-      return {geteuid()};
-    }
-    ucred peer{};
-    socklen_t size = sizeof peer;
-    if (getsockopt(socket.native_handle(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
-      fail_with_errno("cannot identify its user");
-    }
-    return {peer.uid};
-  }
-
   Address address_;
+  const EventLoop::OnConnection on_connection_;
   asio::basic_socket_acceptor<Stream> acceptor_;
   asio::steady_timer pause_;
 };
@@ -123,11 +113,18 @@ void require_local(const Address& address) {
 
 class EventLoop::State {
  public:
-  Address listen(const Address& address) { return listeners_.emplace_back(io_, address).address(); }
+  Address listen(const Address& address, OnConnection on_connection) {
+    return listeners_.emplace_back(io_, address, std::move(on_connection)).address();
+  }
+
+  void start_accepting() {
+    asio::post(io_, [this] {
+      for (Listener& listener : listeners_) listener.accept();
+    });
+  }
 
   void run(Handlers handlers) {
     handlers_ = std::move(handlers);
-    for (Listener& listener : listeners_) listener.accept(handlers_);
     await_signal();
     for (auto left = handlers_.time_left(); left.count() > 0; left = handlers_.time_left()) {
       io_.run_one_for(std::chrono::ceil<std::chrono::milliseconds>(left));
@@ -157,7 +154,11 @@ EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
 
 EventLoop::~EventLoop() = default;
 
-Address EventLoop::listen(const Address& address) { return state_->listen(address); }
+Address EventLoop::listen(const Address& address, OnConnection on_connection) {
+  return state_->listen(address, std::move(on_connection));
+}
+
+void EventLoop::start_accepting() { state_->start_accepting(); }
 
 void EventLoop::run(Handlers handlers) { state_->run(std::move(handlers)); }
 

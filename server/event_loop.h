@@ -6,7 +6,6 @@
 
 #include "core/base/file.h"
 #include "core/options/address.h"
-#include "server/caller.h"
 
 namespace oned {
 
@@ -17,8 +16,9 @@ void require_local(const Address& address);
 /// The daemon's main thread: it accepts connections, takes signals and keeps time.
 class EventLoop {
  public:
+  /// The connection does not block. If it throws, the connection is dropped.
+  using OnConnection = std::function<void(Descriptor connection)>;
   struct Handlers {
-    std::function<void(Descriptor connection, Caller caller)> on_connection;
     /// For SIGTERM and SIGINT.
     std::function<void(int signal)> on_signal;
     /// How long the loop may sleep if nothing happens. It ends once this is not positive.
@@ -29,8 +29,11 @@ class EventLoop {
   EventLoop();
   ~EventLoop();
 
-  /// Returns the address with the port that the system chose for port 0.
-  Address listen(const Address& address);
+  /// Returns the address with the port that the system chose for port 0. Clients can connect, but
+  /// wait for start_accepting().
+  Address listen(const Address& address, OnConnection on_connection);
+  /// Thread-safe.
+  void start_accepting();
 
   /// Stops listening before it returns.
   void run(Handlers handlers);

@@ -73,11 +73,16 @@ v1::Step checked_step(v1::Step step) {
   Options given;
   for (const auto& [name, value] : step.options()) given.set(name, value);
   const Options complete = complete_options(*command, std::move(given));
+  for (const Option& option : command->options) {
+    const bool is_setting = !option.is_input() && !option.is_output();
+    require_usage(!is_setting || !option.required || complete.has(option.name), option.spelling(),
+                  " is required");
+  }
   step.mutable_options()->insert(complete.all().begin(), complete.all().end());
   return step;
 }
 
-v1::Assignment stage_inputs(const v1::Step& step, Caller caller, BlobStore& store,
+v1::Assignment stage_inputs(const v1::Step& step, const Caller& caller, BlobStore& store,
                             const fs::path& folder) {
   v1::Assignment assignment;
   assignment.set_command(step.command());

@@ -13,7 +13,7 @@ namespace oned {
 v1::Step checked_step(v1::Step step);
 
 /// Lays the inputs of a checked step out in `folder`, and says where they lie.
-v1::Assignment stage_inputs(const v1::Step& step, Caller caller, BlobStore& store,
+v1::Assignment stage_inputs(const v1::Step& step, const Caller& caller, BlobStore& store,
                             const std::filesystem::path& folder);
 
 }  // namespace oned

@@ -13,6 +13,9 @@
 #include "proto/oned/v1/worker.pb.h"
 #include "server/job_inputs.h"
 #include "server/log.h"
+#include "server/refusal.h"
+#include "server/time_messages.h"
+#include "server/worker_main.h"
 
 namespace oned {
 namespace {
@@ -38,10 +41,15 @@ v1::Outcome failure(ErrorKind kind, const std::string& message) {
 
 }  // namespace
 
-class JobRunner::Job {
+class JobRunner::Job : private Reporter {
  public:
-  Job(JobRunner& runner, Caller caller, v1::Step step, JobListener& listener)
-      : runner_(runner), caller_(caller), step_(std::move(step)), listener_(listener) {}
+  Job(JobRunner& runner, const Caller& caller, v1::Step step, JobListener& listener,
+      const Harvest& harvest)
+      : runner_(runner),
+        caller_(caller),
+        step_(std::move(step)),
+        listener_(listener),
+        harvest_(harvest) {}
 
   void run() {
     try {
@@ -49,10 +57,10 @@ class JobRunner::Job {
       event.mutable_accepted()->set_job_id(id_);
       send(event);
       *event.mutable_outcome() = execute();
-      log(Severity::kInfo, "job ", id_, " ended with status ", event.outcome().exit_status());
+      oned::log(Severity::kInfo, "job ", id_, " ended with status ", event.outcome().exit_status());
       send(event);
     } catch (const Cancelled&) {
-      log(Severity::kInfo, "job ", id_, " was cancelled");
+      oned::log(Severity::kInfo, "job ", id_, " was cancelled");
     }
   }
 
@@ -63,22 +71,35 @@ class JobRunner::Job {
       wait_for_turn(*ticket);
       const std::unique_ptr<Worker> worker = runner_.workers_.take();
       const v1::Assignment assignment = prepare(worker->folder());
-      log(Severity::kInfo, "job ", id_, " of user ", caller_.uid, " runs ", step_.command(),
-          " in worker ", worker->pid());
+      oned::log(Severity::kInfo, "job ", id_, " of user ", caller_.user, " runs ", step_.command(),
+                " in worker ", worker->pid());
       v1::Outcome outcome = supervise(*worker, assignment, *ticket);
       worker->end();
       ticket.reset();  // A slow download must not hold up other jobs.
+      if (harvest_ && outcome.exit_status() == 0) return harvest(assignment.outputs());
       send_outputs(assignment.outputs(), outcome.exit_status());
       return outcome;
     } catch (const std::exception& error) {
-      log(Severity::kWarning, "job ", id_, ": ", error.what());
+      oned::log(Severity::kWarning, "job ", id_, ": ", error.what());
       return failure(ErrorKind::kUnavailable, error.what());
+    }
+  }
+
+  v1::Outcome harvest(const fs::path& outputs) {
+    try {
+      harvest_(outputs, *this);
+      return {};
+    } catch (const std::exception&) {
+      const Refusal refusal = Refusal::current();
+      const bool may_pass =
+          refusal.code() == Code::kUnavailable || refusal.code() == Code::kInternal;
+      return failure(may_pass ? ErrorKind::kUnavailable : ErrorKind::kBadInput, refusal.what());
     }
   }
 
   void wait_for_turn(JobQueue::Ticket& ticket) {
     if (ticket.wait({})) return;
-    inform("waiting for the daemon's other jobs");
+    info("waiting for the daemon's other jobs");
     for (bool has_slot = false; !has_slot;) {
       has_slot = ticket.wait(kCancelCheckInterval);
       if (listener_.has_gone()) throw Cancelled();
@@ -87,7 +108,7 @@ class JobRunner::Job {
 
   bool wait_to_run_alone(JobQueue::Ticket& ticket) {
     if (ticket.wait_to_be_alone({})) return true;
-    inform("waiting to measure until the daemon's other jobs have ended");
+    info("waiting to measure until the daemon's other jobs have ended");
     const auto deadline = std::chrono::steady_clock::now() + runner_.settings_.measure_wait;
     while (!ticket.wait_to_be_alone(kCancelCheckInterval)) {
       if (listener_.has_gone()) throw Cancelled();
@@ -102,9 +123,12 @@ class JobRunner::Job {
     try {
       if (request.run_alone()) {
         reply.set_granted(wait_to_run_alone(ticket));
+        measuring_since_ = runner_.inferences_;
       } else if (request.read_times()) {
         times_seen_ = runner_.times_.read();
         *reply.mutable_files() = to_message(times_seen_);
+      } else if (is_measurement_disturbed()) {
+        reply.set_granted(false);
       } else {
         TimeFiles files = from_message(request.replace_times().files());
         const OldTimes old =
@@ -113,6 +137,8 @@ class JobRunner::Job {
         reply.set_granted(aside.has_value());
         reply.set_aside(aside.value_or(""));
         if (aside) times_seen_ = std::move(files);
+        if (aside && !aside->empty())
+          oned::log(Severity::kWarning, kTimesFile, " is kept aside as ", *aside);
       }
     } catch (const std::exception& error) {
       reply.set_error(error.what());
@@ -120,10 +146,23 @@ class JobRunner::Job {
     return reply;
   }
 
-  void inform(const std::string& line) {
+  /// Says so once.
+  bool is_measurement_disturbed() {
+    if (!measuring_since_ || *measuring_since_ == runner_.inferences_) return false;
+    if (!std::exchange(has_warned_, true)) {
+      warn("served models ran during the measurement, so its times are disturbed and not recorded");
+    }
+    return true;
+  }
+
+  void log(Severity severity, std::string_view line) override {
+    v1::JobEvent event = log_event(severity, line);
+    send(event);
+  }
+
+  void print(std::string_view text) override {
     v1::JobEvent event;
-    event.mutable_log()->set_severity(v1::LogLine::SEVERITY_INFO);
-    event.mutable_log()->set_text(line);
+    event.set_printed(std::string(text));
     send(event);
   }
 
@@ -141,8 +180,15 @@ class JobRunner::Job {
                         JobQueue::Ticket& ticket) {
     MessageSocket& socket = worker.socket();
     socket.send(assignment);  // If it has died, receiving fails too.
+    // Inference must not starve the loading of its own next version.
+    const bool may_yield = !harvest_;
+    uint64_t inferences = runner_.inferences_;
     for (v1::WorkerMessage message;;) {
       if (listener_.has_gone()) throw Cancelled();
+      if (may_yield && std::exchange(inferences, runner_.inferences_) != runner_.inferences_) {
+        worker.yield_to_others();
+        is_measurement_disturbed();
+      }
       if (!socket.is_readable(kCancelCheckInterval)) continue;
       if (!socket.receive(message)) break;
       if (message.event().has_outcome()) return message.event().outcome();
@@ -153,7 +199,7 @@ class JobRunner::Job {
       }
     }
     const Error obituary = worker.obituary();
-    log(Severity::kWarning, "job ", id_, ": ", obituary.what());
+    oned::log(Severity::kWarning, "job ", id_, ": ", obituary.what());
     return failure(obituary.kind(), obituary.what());
   }
 
@@ -196,17 +242,22 @@ class JobRunner::Job {
   }
 
   JobRunner& runner_;
-  const Caller caller_;
+  const Caller& caller_;
   const v1::Step step_;
   JobListener& listener_;
+  const Harvest& harvest_;
   const std::string id_ = new_job_id();
   uint64_t sequence_ = 0;
   /// What the worker takes the daemon's times to be.
   TimeFiles times_seen_;
+  /// The daemon's count of inferences when the job began to measure.
+  std::optional<uint64_t> measuring_since_;
+  bool has_warned_ = false;
 };
 
-void JobRunner::run(Caller caller, const v1::Step& step, JobListener& listener) {
-  Job(*this, caller, checked_step(step), listener).run();
+void JobRunner::run(const Caller& caller, const v1::Step& step, JobListener& listener,
+                    const Harvest& harvest) {
+  Job(*this, caller, checked_step(step), listener, harvest).run();
   workers_.replenish();
   store_.trim();
 }

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <atomic>
+#include <functional>
+
+#include "core/base/reporter.h"
+#include "core/pipeline/time_store.h"
 #include "server/blob_store.h"
 #include "server/job_queue.h"
-#include "server/time_store.h"
 #include "server/workers.h"
 
 namespace oned {
@@ -33,6 +37,10 @@ class JobRunner {
     std::chrono::duration<double> measure_wait{};
   };
 
+  /// Takes the outputs of a step that has succeeded, in place of the listener. If it throws, the
+  /// job fails.
+  using Harvest = std::function<void(const std::filesystem::path& outputs, Reporter& listener)>;
+
   JobRunner(BlobStore& store, WorkerPool& workers, const Settings& settings)
       : store_(store),
         workers_(workers),
@@ -42,7 +50,11 @@ class JobRunner {
 
   /// Returns when the job has ended, or was cancelled because `listener` has gone. Throws Error
   /// if it refuses the job; once it is accepted, failures go to the listener.
-  void run(Caller caller, const v1::Step& step, JobListener& listener);
+  void run(const Caller& caller, const v1::Step& step, JobListener& listener,
+           const Harvest& harvest = {});
+
+  /// Makes the jobs that run yield their cores, and spoils their measurements.
+  void note_inference() { inferences_.fetch_add(1, std::memory_order_relaxed); }
 
   const JobQueue& queue() const { return queue_; }
 
@@ -54,6 +66,7 @@ class JobRunner {
   const Settings settings_;
   JobQueue queue_;
   TimeStore times_;
+  std::atomic<uint64_t> inferences_ = 0;
 };
 
 }  // namespace oned

@@ -23,6 +23,7 @@ int main(int argc, char** argv) {
   engine.device_of = [&](const std::string& name) {
     return backends.find(name)->backend->identity();
   };
+  engine.runtime = &backends;
   for (const Backends::Entry& entry : backends.all()) engine.backends.push_back(entry.name);
   return run_program({argv + 1, argv + argc}, engine);
 }

@@ -5,8 +5,6 @@
 
 #include <cerrno>
 
-#include "proto/oned/v1/protocol.h"
-
 namespace oned {
 
 bool MessageSocket::send(const google::protobuf::MessageLite& message) {
@@ -24,7 +22,7 @@ bool MessageSocket::send(const google::protobuf::MessageLite& message) {
 
 bool MessageSocket::receive(google::protobuf::MessageLite& message) {
   uint32_t size = 0;
-  if (!receive_bytes(&size, sizeof size) || size > v1::kMaxMessageBytes) return false;
+  if (!receive_bytes(&size, sizeof size) || size > INT32_MAX) return false;
   std::string body(size, '\0');
   return receive_bytes(body.data(), size) && message.ParseFromString(body);
 }
@@ -32,6 +30,11 @@ bool MessageSocket::receive(google::protobuf::MessageLite& message) {
 bool MessageSocket::is_readable(std::chrono::milliseconds patience) const {
   pollfd request = {.fd = socket_.get(), .events = POLLIN};
   return poll(&request, 1, static_cast<int>(patience.count())) > 0;
+}
+
+bool MessageSocket::has_hung_up() const {
+  pollfd request = {.fd = socket_.get(), .events = POLLRDHUP};
+  return poll(&request, 1, 0) > 0;
 }
 
 void MessageSocket::wait_for_hangup() const {

@@ -19,6 +19,7 @@ class MessageSocket {
 
   /// Whether a message or the end has arrived, after waiting at most `patience` for that.
   bool is_readable(std::chrono::milliseconds patience) const;
+  bool has_hung_up() const;
   /// Returns once the other end has closed. Another thread may go on receiving.
   void wait_for_hangup() const;
 

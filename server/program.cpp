@@ -1,5 +1,7 @@
 #include "server/program.h"
 
+#include <sys/resource.h>
+
 #include <csignal>
 #include <iostream>
 
@@ -14,6 +16,27 @@
 namespace oned {
 namespace {
 
+Serving::Settings read_serving(const Options& options) {
+  Serving::Settings settings = {
+      .threads = options.has("inference_threads")
+                     ? static_cast<int>(options.integer("inference_threads"))
+                     : available_cores(),
+      .request_bytes = static_cast<size_t>(options.integer("request_megabytes")) << 20};
+  if (options.has("model_megabytes"))
+    settings.budget_bytes = options.integer("model_megabytes") << 20;
+  if (options.has("model_repository"))
+    settings.repository = user_path(options.text("model_repository"));
+  return settings;
+}
+
+/// Each client takes a descriptor, and so does each of its regions.
+void allow_all_descriptors() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 DaemonSettings read_settings(const Arguments& arguments, const Engine& engine) {
   using Seconds = DaemonSettings::Seconds;
   const Options options = arguments.settings(daemon_command());
@@ -21,6 +44,8 @@ DaemonSettings read_settings(const Arguments& arguments, const Engine& engine) {
       .state_dir =
           options.has("state_dir") ? user_path(options.text("state_dir")) : default_state_dir(),
       .backends = engine.backends,
+      .runtime = engine.runtime,
+      .serving = read_serving(options),
       .can_try_backends = engine.device_of != nullptr,
       .max_jobs = options.has("max_jobs") ? static_cast<int>(options.integer("max_jobs"))
                                           : available_cores(),
@@ -28,6 +53,7 @@ DaemonSettings read_settings(const Arguments& arguments, const Engine& engine) {
       .grace = Seconds(options.real("grace_seconds")),
       .measure_wait = Seconds(options.real("measure_wait_seconds"))};
   if (options.has("idle_seconds")) settings.idle_limit = Seconds(options.real("idle_seconds"));
+  if (options.has("http")) settings.http_address = Address::parse(options.text("http"));
   for (const std::string& text : arguments.all("listen")) {
     settings.addresses.push_back(Address::parse(text));
   }
@@ -46,6 +72,7 @@ void run(const std::vector<std::string>& words, const Engine& engine) {
   } else {
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGCHLD, SIG_DFL);  // If our parent ignored it, workers would leave no status.
+    allow_all_descriptors();
     start_logging(arguments.has("verbose"));
     run_daemon(read_settings(arguments, engine));
   }

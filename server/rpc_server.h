@@ -12,8 +12,10 @@
 
 namespace oned {
 
-/// Serves daemon.proto and health checks on the connections that it is handed. Destroying it
-/// cancels the calls in progress and waits for them.
+class Serving;
+
+/// Serves daemon.proto, inference.proto and health checks on the connections that it is handed.
+/// Destroying it cancels the calls in progress and waits for them.
 class RpcServer {
  public:
   struct Parts {
@@ -22,13 +24,14 @@ class RpcServer {
     JobRunner& jobs;
     std::filesystem::path scratch;
     BackendSurvey& backends;
+    Serving& serving;
   };
 
   explicit RpcServer(Parts parts);
   ~RpcServer();
 
   /// `connection` must not block.
-  void serve(Descriptor connection, Caller caller);
+  void serve(Descriptor connection, const Caller& caller);
 
   /// Fails health checks, then refuses new work.
   void start_draining();

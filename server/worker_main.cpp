@@ -12,7 +12,8 @@
 #include "proto/oned/v1/worker.pb.h"
 #include "server/backend_survey.h"
 #include "server/message_socket.h"
-#include "server/time_store.h"
+#include "server/serving/runner_main.h"
+#include "server/time_messages.h"
 
 namespace oned {
 namespace {
@@ -39,11 +40,7 @@ class SocketReporter : public Reporter {
 
   void log(Severity severity, std::string_view line) override {
     v1::WorkerMessage message;
-    v1::JobEvent& event = *message.mutable_event();
-    event.mutable_log()->set_severity(severity == Severity::kWarning ? v1::LogLine::SEVERITY_WARNING
-                                      : severity == Severity::kInfo  ? v1::LogLine::SEVERITY_INFO
-                                                                    : v1::LogLine::SEVERITY_DETAIL);
-    event.mutable_log()->set_text(std::string(line));
+    *message.mutable_event() = log_event(severity, line);
     daemon_.send(message);
   }
 
@@ -155,6 +152,15 @@ void try_backends(const Engine& engine, const v1::Assignment& assignment, Messag
 
 }  // namespace
 
+v1::JobEvent log_event(Severity severity, std::string_view line) {
+  v1::JobEvent event;
+  event.mutable_log()->set_severity(severity == Severity::kWarning ? v1::LogLine::SEVERITY_WARNING
+                                    : severity == Severity::kInfo  ? v1::LogLine::SEVERITY_INFO
+                                                                   : v1::LogLine::SEVERITY_DETAIL);
+  event.mutable_log()->set_text(std::string(line));
+  return event;
+}
+
 void run_worker(const Engine& engine) {
   prctl(PR_SET_NAME, "oned-worker");
   MessageSocket daemon{Descriptor(kWorkerSocket)};
@@ -167,6 +173,10 @@ void run_worker(const Engine& engine) {
   });
   if (!assignment.backends_to_try().empty()) {
     try_backends(engine, assignment, daemon);
+    _exit(EXIT_SUCCESS);
+  }
+  if (!assignment.served_folder().empty()) {
+    if (engine.runtime != nullptr) run_runner(assignment, *engine.runtime, daemon);
     _exit(EXIT_SUCCESS);
   }
   SocketReporter reporter(daemon);

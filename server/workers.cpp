@@ -1,6 +1,7 @@
 #include "server/workers.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -57,6 +58,15 @@ Worker::Worker(const std::filesystem::path& program, const std::filesystem::path
   socket_ = MessageSocket(Descriptor(ends[0]));
   const Descriptor theirs(ends[1]);
   pid_ = spawn(program, folder(), theirs.get());
+}
+
+void Worker::yield_to_others() const {
+  std::error_code has_ended;
+  for (std::filesystem::directory_iterator thread(concat("/proc/", pid_, "/task"), has_ended), end;
+       thread != end; thread.increment(has_ended)) {
+    const sched_param none{};
+    sched_setscheduler(std::stoi(thread->path().filename()), SCHED_IDLE, &none);
+  }
 }
 
 void Worker::end() {

@@ -23,6 +23,8 @@ class Worker {
   const std::filesystem::path& folder() const { return folder_.path(); }
   MessageSocket& socket() { return socket_; }
 
+  /// From now on, its threads run only on a core that nothing else wants.
+  void yield_to_others() const;
   /// Kills what is left of its process group, and waits for it.
   void end();
   /// Ends a worker that has hung up, and says how it died and what it wrote to standard error.

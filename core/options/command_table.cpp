@@ -123,22 +123,16 @@ std::vector<Command> make_commands() {
            toggle("text", "print the whole graph"), toggle("dot", "print the graph for Graphviz")}),
       step("check", "onecc check", "list all that would block or slow a model",
            {model(), backend(), signature(), toggle("json", "print JSON")}),
-      {"status",
-       "onecc status",
-       "show the daemon's version, backends and load",
-       {toggle("json", "print JSON")},
-       client_controls()},
-      {"shutdown",
-       "onecc shutdown",
-       "let the daemon finish its jobs and exit",
-       {},
-       client_controls()},
+      query("status", "onecc status", "show the daemon's version, backends and load",
+            {toggle("json", "print JSON")}),
+      query("shutdown", "onecc shutdown", "let the daemon finish its jobs and exit"),
       unbuilt_command("codegen", "onecc codegen"),
       unbuilt_command("init", "onecc init"),
   };
   std::vector<Command> all = {onecc()};
-  for (const auto& part : {import_commands(), tensorflow_commands(), caffe_commands(),
-                           quantize_commands(), run_commands(), data_commands(), others})
+  for (const auto& part :
+       {import_commands(), tensorflow_commands(), caffe_commands(), quantize_commands(),
+        run_commands(), data_commands(), serving_commands(), others})
     all.insert(all.end(), part.begin(), part.end());
   return all;
 }
@@ -167,7 +161,17 @@ const Command& daemon_command() {
            with_default("60", number(kReal, "measure_wait_seconds", 0, 86400,
                                      "how long a measurement waits for the other jobs to end")),
            number(kReal, "idle_seconds", 0.1, 1e6, "exit after this long without a call"),
-           unbuilt(kText, "http"), unbuilt(kText, "nats")},
+           valued(kText, "http", '\0', "HOST:PORT",
+                  "also serve REST inference, health and /metrics"),
+           valued(kText, "model_repository", '\0', "DIR",
+                  "serve the models in this folder, which has Triton's layout"),
+           number(kInteger, "model_megabytes", 1, 1e9,
+                  "above this, idle models are unloaded until their next request"),
+           number(kInteger, "inference_threads", 1, 1024,
+                  "the threads that all served models share; by default one per core"),
+           with_default("1024", number(kInteger, "request_megabytes", 1, 2047,
+                                       "the largest inference request")),
+           unbuilt(kText, "nats")},
       .controls = basic_controls()};
   return command;
 }

@@ -5,19 +5,6 @@ namespace {
 
 using enum OptionKind;
 
-Option inputs_or_seeded() {
-  return valued(kInputTensors, "input", '\0', "[NAME=]FILE",
-                "once for each input; seeded data if left out");
-}
-
-Option half_precision() {
-  return toggle("fp16_enable", "let devices store and compute floats in half precision");
-}
-
-Option brain_floats() {
-  return toggle("bf16_enable", "let the CPU multiply a float layer's numbers as bfloat16");
-}
-
 /// Most are named after a setting of ONE's runtime.
 std::vector<Option> with_run_settings(std::vector<Option> options) {
   options.insert(
@@ -28,9 +15,7 @@ std::vector<Option> with_run_settings(std::vector<Option> options) {
        valued(kText, "op_backend_map", '\0', "INDEX=NAME,...", "the backends of single operators"),
        toggle("use_scheduler", "place the operators by the times on record, without a trial"),
        toggle("profiling_mode", "record times first; needs --use_scheduler --executor Dataflow"),
-       valued(kText, "executor", '\0', "NAME",
-              "Linear, which is the default, Dataflow or Parallel"),
-       half_precision(), brain_floats(),
+       executor(), half_precision(), brain_floats(),
        toggle("strict", "fail if an operator falls back to another backend"),
        valued(kOutputFile, "trace", '\0', "FILE", "gets a Chrome trace of one run"),
        valued(kOutputFile, "dot", '\0', "FILE",
@@ -82,9 +67,7 @@ Command bench() {
 }
 
 Option times_file(OptionKind kind, std::string_view help) {
-  Option option = valued(kind, "file", '\0', "FILE", help);
-  option.positional = true;
-  return option;
+  return positional(valued(kind, "file", '\0', "FILE", help));
 }
 
 }  // namespace

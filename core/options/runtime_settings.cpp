@@ -1,5 +1,7 @@
 #include "core/options/runtime_settings.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "core/options/spelling.h"
@@ -13,6 +15,17 @@ bool is_runtime_setting(std::string_view key) {
       "MINMAX_DUMP",  "NUM_THREADS",     "PROFILING_MODE",     "TRACE_FILEPATH",
       "TRACING_MODE", "USE_MMAPED_DATA", "USE_SCHEDULER",      "WORKSPACE_DIR"};
   return key.starts_with(kOperatorSettingPrefix) || std::ranges::count(kKeys, key) > 0;
+}
+
+std::map<std::string, std::string> runtime_settings_in_environment() {
+  std::map<std::string, std::string> settings;
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    const std::string_view entry = *variable, key = entry.substr(0, entry.find('='));
+    if (is_runtime_setting(key) && entry.size() > key.size() + 1) {
+      settings.emplace(key, entry.substr(key.size() + 1));
+    }
+  }
+  return settings;
 }
 
 std::string_view our_backend_name(std::string_view name) {

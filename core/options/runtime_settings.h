@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace oned {
@@ -8,6 +10,9 @@ namespace oned {
 /// Whether it is the key of one of the settings of ONE's runtime, such as EXECUTOR or
 /// OP_BACKEND_Conv2D.
 bool is_runtime_setting(std::string_view key);
+
+/// Those that this process has, but for empty ones.
+std::map<std::string, std::string> runtime_settings_in_environment();
 
 inline constexpr std::string_view kOperatorSettingPrefix = "OP_BACKEND_";
 

@@ -18,6 +18,11 @@ Option required(Option option) {
   return option;
 }
 
+Option positional(Option option) {
+  option.positional = true;
+  return option;
+}
+
 Option with_default(std::string_view value, Option option) {
   option.default_value = value;
   return option;
@@ -69,6 +74,24 @@ Option signature() {
                 "take this signature in place of the main subgraph");
 }
 
+Option inputs_or_seeded() {
+  return valued(kInputTensors, "input", '\0', "[NAME=]FILE",
+                "once for each input; seeded data if left out");
+}
+
+Option half_precision() {
+  return toggle("fp16_enable", "let devices store and compute floats in half precision");
+}
+
+Option brain_floats() {
+  return toggle("bf16_enable", "let the CPU multiply a float layer's numbers as bfloat16");
+}
+
+Option executor() {
+  return valued(kText, "executor", '\0', "NAME",
+                "Linear, which is the default, Dataflow or Parallel");
+}
+
 Option profile_data() {
   return toggle("generate_profile_data", "record which source operators each one stems from", 'p');
 }
@@ -95,6 +118,11 @@ Command step(std::string_view name, std::string_view typed, std::string_view sum
   command.is_step = true;
   if (command.find_option("output_path") != nullptr) command.log_beside = "output_path";
   return command;
+}
+
+Command query(std::string_view name, std::string_view typed, std::string_view summary,
+              std::vector<Option> options) {
+  return {name, typed, summary, std::move(options), client_controls()};
 }
 
 Command unbuilt_command(std::string_view name, std::string_view typed) {

@@ -12,6 +12,7 @@ Option toggle(std::string_view name, std::string_view help, char letter = '\0');
 Option valued(OptionKind kind, std::string_view name, char letter, std::string_view placeholder,
               std::string_view help);
 Option required(Option option);
+Option positional(Option option);
 Option with_default(std::string_view value, Option option);
 /// The first choice is the default.
 Option choice(std::string_view name, char letter, std::string_view help, Names choices);
@@ -24,6 +25,10 @@ Option model();
 Option backend();
 Option threads();
 Option signature();
+Option inputs_or_seeded();
+Option half_precision();
+Option brain_floats();
+Option executor();
 Option profile_data();
 Option data_format();
 /// What open_scorer() reads.
@@ -34,6 +39,9 @@ std::vector<Option> client_controls();
 
 Command step(std::string_view name, std::string_view typed, std::string_view summary,
              std::vector<Option> options);
+/// One that asks the daemon something, and is no job.
+Command query(std::string_view name, std::string_view typed, std::string_view summary,
+              std::vector<Option> options = {});
 Command unbuilt_command(std::string_view name, std::string_view typed);
 
 // Parts of the table, each in its own source file.
@@ -43,5 +51,6 @@ std::vector<Command> caffe_commands();
 std::vector<Command> quantize_commands();
 std::vector<Command> run_commands();
 std::vector<Command> data_commands();
+std::vector<Command> serving_commands();
 
 }  // namespace oned::rows

@@ -5,13 +5,6 @@
 namespace oned {
 namespace {
 
-/// ONE's importer rewrites names so, and its users' scripts have them that way.
-std::string as_one_spells(const Value* value) {
-  std::string name = value->name;
-  std::ranges::replace_if(name, [](char c) { return c == '.' || c == ':' || c == '/'; }, '_');
-  return name;
-}
-
 std::optional<size_t> find_port(const std::string& name, std::span<Value* const> ports,
                                 const std::vector<const Signature*>& signatures,
                                 std::vector<Signature::Port> Signature::* side) {
@@ -26,6 +19,12 @@ std::optional<size_t> find_port(const std::string& name, std::span<Value* const>
 }
 
 }  // namespace
+
+std::string as_one_spells(const Value* value) {
+  std::string name = value->name;
+  std::ranges::replace_if(name, [](char c) { return c == '.' || c == ':' || c == '/'; }, '_');
+  return name;
+}
 
 EntryPoint::EntryPoint(const Model& model, const Options& options) {
   const bool is_chosen = options.has("signature");

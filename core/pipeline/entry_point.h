@@ -24,6 +24,9 @@ struct EntryPoint {
   std::optional<size_t> find_output(const std::string& name) const;
 };
 
+/// ONE's importer rewrites names so, and its users' scripts have them that way.
+std::string as_one_spells(const Value* value);
+
 /// For messages: `'x' (float32[1, 3])`.
 std::string describe(const Value& port);
 std::string describe(std::span<Value* const> ports);

@@ -3,7 +3,6 @@
 #include <deque>
 
 #include "core/formats/npy.h"
-#include "core/ops/copying.h"
 #include "core/pipeline/input_binding.h"
 #include "core/pipeline/run_pictures.h"
 
@@ -34,15 +33,6 @@ class StackedOutput {
   NpyWriter file_;
   Dims dims_;
 };
-
-/// An output as the next value of an input, which may be quantized on another scale.
-Tensor fed_back(const TensorView& output, const Value& input) {
-  if (!input.type.is_quantized()) return Tensor::copy_of(output);
-  const TensorType type{input.dtype(), output.type().shape, input.type.quantization};
-  Buffer elements(type.bytes());
-  ElementCopier(output, {type, elements.as<std::byte>()})(0, 0, type.elements());
-  return {type, std::move(elements).freeze()};
-}
 
 void run_once(const Step& step, ModelToRun& model, const fs::path& folder) {
   const std::vector<Tensor> tensors = bind_inputs(model.entry, input_files(step, "input"));
@@ -91,7 +81,7 @@ void run_each(const Step& step, ModelToRun& model, const fs::path& folder, Repor
         files[i].append(outputs[i]);
       }
       for (const auto& [to, from] : feedback)
-        sample[to] = fed_back(outputs[from], *entry.graph->inputs()[to]);
+        sample[to] = fed_back(outputs[from], entry.graph->inputs()[to]->type);
     });
     reporter.progress("running", index + 1, samples);
   }

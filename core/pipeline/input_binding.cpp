@@ -42,9 +42,7 @@ std::vector<const InputFile*> files_by_input(const EntryPoint& entry,
 Tensor zeros_for(const Value& input) {
   require(input.shape().is_static(), "input ", describe(input),
           " has unknown sizes, so it needs its first value: --input NAME=FILE");
-  Buffer zeros(input.type.bytes());
-  fill_with_zero({input.type, zeros.as<std::byte>()});
-  return {input.type, std::move(zeros).freeze()};
+  return zeros_of(input.type);
 }
 
 size_t place_of(const std::string& word, std::optional<size_t> by_name,
@@ -78,6 +76,23 @@ void require_fit(const Value& input, const InputFile& file, const TensorType& gi
 }
 
 }  // namespace
+
+Tensor fed_back(const TensorView& output, const TensorType& input) {
+  if (!input.is_quantized()) return Tensor::copy_of(output);
+  const TensorType type{input.dtype, output.type().shape, input.quantization};
+  Buffer elements(type.bytes());
+  ElementCopier(output, {type, elements.as<std::byte>()})(0, 0, type.elements());
+  return {type, std::move(elements).freeze()};
+}
+
+Tensor zeros_of(TensorType type) {
+  for (int axis = 0; axis < type.shape.rank(); ++axis) {
+    type.shape[axis] = type.shape[axis].value_or(1);
+  }
+  Buffer zeros(type.bytes());
+  fill_with_zero({type, zeros.as<std::byte>()});
+  return {std::move(type), std::move(zeros).freeze()};
+}
 
 Feedback parse_feedback(const EntryPoint& entry, const std::string& pairs) {
   Feedback feedback;

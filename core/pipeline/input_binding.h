@@ -14,6 +14,11 @@ using Feedback = std::map<size_t, size_t>;
 /// Reads "OUTPUT=INPUT,...", with names or places. Fails unless each pair fits.
 Feedback parse_feedback(const EntryPoint& entry, const std::string& pairs);
 
+/// An output as the next value of an input, which may be quantized on another scale.
+Tensor fed_back(const TensorView& output, const TensorType& input);
+/// A fed input's first value. Its unknown sizes are 1.
+Tensor zeros_of(TensorType type);
+
 /// Whether each file has one more leading axis than its input, of the same length in all.
 enum class Stacked { kNo, kYes };
 

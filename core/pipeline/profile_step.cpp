@@ -220,12 +220,14 @@ void run_profile(const Step& step, const Backends& backends, Reporter& reporter)
   const std::vector<Tensor> tensors = given_or_seeded_inputs(step, model.entry, reporter);
   const std::vector<TensorView> inputs = views_of(tensors);
 
-  Session session(model.compile(inputs, model.run_alone() ? kYes : kNo));
+  const std::shared_ptr program = model.compile(inputs, model.run_alone() ? kYes : kNo);
+  Session session(program);
   Profile profile{model.threads, model.settings.executor};
   profile.first_answer_ms = reading_ms + RunTimer(session, inputs).time_ms();
   profile.memory_bytes = memory_bytes("VmHWM:") - idle_bytes;
-  const Tuning tuning = step.options.has("no_tune") ? Tuning() : session.tune(inputs);
-  if (model.run_alone()) remember_tuning(step, tuning);
+  const bool tunes = !step.options.has("no_tune");
+  const Tuning tuning = tunes ? session.tune(inputs) : program->options().tuning;
+  if (tunes && model.run_alone()) remember_tuning(step, tuning);
   profile.sorted_ms = time_runs({session, inputs}, step.options);
   const int64_t runs = std::min(std::ssize(profile.sorted_ms), kMaxRunsPerOperator);
   profile.tasks = session.time_tasks(inputs, static_cast<int>(runs));
@@ -234,7 +236,8 @@ void run_profile(const Step& step, const Backends& backends, Reporter& reporter)
   }
   if (step.options.has("trace")) run_and_trace(step, session, inputs);
   draw_placement(step, model);
-  if (step.options.has("save_package")) save_tuned_package(step, model, tuning);
+  if (step.options.has("save_package"))
+    save_tuned_package(step.outputs / "save_package", model, tuning);
   reporter.print(step.options.has("json") ? json_text(to_json(profile)) : to_table(profile));
 }
 

@@ -11,9 +11,10 @@
 
 namespace oned {
 
-ModelToRun::ModelToRun(const Step& step, const Backends& all, Reporter& reporter)
-    : name(input_file(step, "model").name),
-      loaded(load_with_settings(input_file(step, "model"), reporter, {}, &all)),
+ModelToRun::ModelToRun(const Step& step, std::string model_name, LoadedModel model,
+                       const Backends& all, Reporter& reporter)
+    : name(std::move(model_name)),
+      loaded(std::move(model)),
       entry(loaded.model, step.options),
       settings(step, name, loaded, all, reporter),
       available(all.configured({.float16 = settings.float16,

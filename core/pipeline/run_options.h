@@ -12,7 +12,13 @@ namespace oned {
 /// The step's "model", with what its settings choose.
 class ModelToRun {
  public:
-  ModelToRun(const Step& step, const Backends& available, Reporter& reporter);
+  ModelToRun(const Step& step, const Backends& all, Reporter& reporter)
+      : ModelToRun(step, input_file(step, "model").name,
+                   load_with_settings(input_file(step, "model"), reporter, {}, &all), all,
+                   reporter) {}
+  /// For a program that links no importer.
+  ModelToRun(const Step& step, std::string model_name, LoadedModel model, const Backends& all,
+             Reporter& reporter);
 
   /// Whether `auto` may race plans for a model that it has not raced yet. The step must be alone.
   enum class Trials { kNo, kYes };

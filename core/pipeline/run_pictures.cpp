@@ -72,15 +72,23 @@ class ChromeTrace {
 
 std::span<const TensorView> run_and_trace(const Step& step, Session& session,
                                           std::span<const TensorView> inputs) {
-  if (!step.options.has("trace")) return session.run(inputs);
+  return step.options.has("trace") ? run_traced(session, inputs, step.outputs / "trace")
+                                   : session.run(inputs);
+}
+
+std::span<const TensorView> run_traced(Session& session, std::span<const TensorView> inputs,
+                                       const std::filesystem::path& file) {
   ChromeTrace trace;
   const auto outputs = session.run_watched(inputs, {[&](Executor& it) { trace.run(it); }});
-  write_file(step.outputs / "trace", std::move(trace).text());
+  write_file(file, std::move(trace).text());
   return outputs;
 }
 
 void draw_placement(const Step& step, const ModelToRun& model) {
-  if (!step.options.has("dot")) return;
+  if (step.options.has("dot")) write_file(step.outputs / "dot", placement_dot(model));
+}
+
+std::string placement_dot(const ModelToRun& model) {
   constexpr std::string_view kColours[] = {"lightblue", "orange", "palegreen",
                                            "plum",      "khaki",  "salmon"};
   const std::vector<Backends::Entry> all = model.available.all();
@@ -92,7 +100,7 @@ void draw_placement(const Step& step, const ModelToRun& model) {
     return {found->second,
             place + 1 == all.size() ? "lightgrey" : kColours[place % std::size(kColours)]};
   };
-  write_file(step.outputs / "dot", to_dot(model.loaded.model, marker));
+  return to_dot(model.loaded.model, marker);
 }
 
 }  // namespace oned

@@ -166,7 +166,8 @@ void record_times(const ModelToRun& model, std::span<const TensorView> inputs, c
   records.times.record(samples, model.conditions());
   race(model, inputs, records, reporter);
   if (!records.save())
-    fail_as(ErrorKind::kUnavailable, kTimesFile, " changed during the measurement");
+    fail_as(ErrorKind::kUnavailable, "the times are not recorded: ", kTimesFile,
+            " changed, or served models ran, during the measurement");
 }
 
 void race_unless_known(const ModelToRun& model, std::span<const TensorView> inputs,

@@ -13,6 +13,7 @@
 #include "core/pipeline/import_step.h"
 #include "core/pipeline/infer_step.h"
 #include "core/pipeline/inspect_step.h"
+#include "core/pipeline/model_load_step.h"
 #include "core/pipeline/optimize_step.h"
 #include "core/pipeline/pack_step.h"
 #include "core/pipeline/partition_step.h"
@@ -53,6 +54,7 @@ constexpr StepRunner kRunners[] = {
     {"import-tflite", run_import_tflite},
     {"infer", run_infer},
     {"inspect", run_inspect},
+    {"model-load", run_model_load},
     {"optimize", run_optimize},
     {"pack", run_pack},
     {"partition", run_partition},

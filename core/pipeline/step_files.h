@@ -6,8 +6,7 @@
 #include <string_view>
 
 #include "core/formats/model_format.h"
-#include "core/ir/model.h"
-#include "core/pipeline/step.h"
+#include "core/pipeline/stored_model.h"
 
 namespace oned {
 
@@ -18,17 +17,8 @@ const InputFile& input_file(const Step& step, std::string_view option);
 
 Bytes map_input(const InputFile& file);
 
-struct LoadedModel {
-  Model model;
-  /// Those of a package's configuration file.
-  std::map<std::string, std::string> settings;
-  /// Whether a backend has opened a member of the package. No circle file can hold that.
-  bool is_precompiled = false;
-};
-
-/// Reads and verifies a circle or TFLite file, an nnpackage as a folder or a zip, the parts of a
-/// partitioned model, or what an importer takes. A package with precompiled members needs the
-/// backends that are to run it.
+/// Like load_stored_model(), but also takes the parts of a partitioned model, and what an importer
+/// takes.
 LoadedModel load_with_settings(const InputFile& file, Reporter& reporter,
                                const Step& import_step = {}, const Backends* backends = nullptr);
 Model load_model(const InputFile& file, Reporter& reporter);

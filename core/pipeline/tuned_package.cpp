@@ -27,8 +27,8 @@ static Package::Settings settings_of(const ModelToRun& model, const Tuning& tuni
   return settings;
 }
 
-void save_tuned_package(const Step& step, const ModelToRun& model, const Tuning& tuning) {
-  const std::filesystem::path folder = step.outputs / "save_package";
+void save_tuned_package(const std::filesystem::path& folder, const ModelToRun& model,
+                        const Tuning& tuning) {
   const Package package{.models = {{"model.circle"}}, .settings = settings_of(model, tuning)};
   write_manifest(folder, package, ModelFormat::kCircle);
   write_circle(model.loaded.model, folder / package.models[0].name);

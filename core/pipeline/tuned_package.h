@@ -4,7 +4,8 @@
 
 namespace oned {
 
-/// Leaves the step's "save_package": the model, with settings that make it run as it has just run.
-void save_tuned_package(const Step& step, const ModelToRun& model, const Tuning& tuning);
+/// Creates a package of the model, with settings that make it run as it has just run.
+void save_tuned_package(const std::filesystem::path& folder, const ModelToRun& model,
+                        const Tuning& tuning);
 
 }  // namespace oned

@@ -12,7 +12,8 @@ add_custom_command(
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 
 add_library(oned_model_schemas INTERFACE ${headers})
-target_link_libraries(oned_model_schemas INTERFACE flatbuffers::flatbuffers)
+# The static one cannot go into the C libraries.
+target_link_libraries(oned_model_schemas INTERFACE flatbuffers::flatbuffers_shared)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PROTOBUF REQUIRED IMPORTED_TARGET GLOBAL protobuf)

@@ -12,8 +12,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Caller kFirst = {1000};
-constexpr Caller kSecond = {1001};
+const Caller kFirst = {"1000"};
+const Caller kSecond = {"1001"};
 constexpr uint64_t kBlock = 4096;
 
 class Blobs : public testing::Test {
@@ -22,7 +22,7 @@ class Blobs : public testing::Test {
     return {folder_ / "store", limits};
   }
 
-  std::string add(BlobStore& store, Caller caller, const std::string& content) {
+  std::string add(BlobStore& store, const Caller& caller, const std::string& content) {
     write_file(folder_ / "new", content);
     store.add(caller, folder_ / "new", digest_of(content));
     return digest_of(content);

@@ -33,9 +33,9 @@ TEST(JobRunner, GivesEachOfManyCallersTheirOwnResult) {
       const std::string script = concat("copy output_path\nend ", uid / 2);
       const std::filesystem::path upload = folder / std::to_string(uid);
       write_file(upload, script);
-      store.add({uid}, upload, digest_of(script));
+      store.add({concat(uid)}, upload, digest_of(script));
       Download download;
-      runner.run({uid}, import_step(script), download);
+      runner.run({concat(uid)}, import_step(script), download);
       EXPECT_EQ(download.content, script);
     });
   }

@@ -9,6 +9,7 @@
 
 #include "proto/oned/v1/daemon.grpc.pb.h"
 #include "proto/oned/v1/protocol.h"
+#include "server/serving/serving.h"
 #include "tests/server/steps.h"
 #include "tests/support/files.h"
 
@@ -21,7 +22,7 @@ using testing::HasSubstr;
 
 class Client {
  public:
-  Client(RpcServer& server, Caller caller, int protocol = v1::PROTOCOL_CURRENT)
+  Client(RpcServer& server, const Caller& caller, int protocol = v1::PROTOCOL_CURRENT)
       : protocol_(protocol) {
     int ends[2];
     EXPECT_EQ(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends), 0);
@@ -93,8 +94,9 @@ class Service : public testing::Test {
   JobRunner jobs_{store_, workers_, {1, folder_.path()}};
   BackendSurvey survey_{{}, nullptr};
   Activity activity_{[] {}};
-  RpcServer server_{{activity_, store_, jobs_, folder_.path(), survey_}};
-  Client client_{server_, {1000}};
+  Serving serving_{{activity_, store_, workers_, jobs_, nullptr, folder_ / "models"}, {}};
+  RpcServer server_{{activity_, store_, jobs_, folder_.path(), survey_, serving_}};
+  Client client_{server_, {"1000", Role::kCompile}};
 };
 
 TEST_F(Service, NumbersAJobsEventsFromAcceptanceToOutcome) {
@@ -113,7 +115,7 @@ TEST_F(Service, NumbersAJobsEventsFromAcceptanceToOutcome) {
 
 TEST_F(Service, KnowingADigestDoesNotOpenAnotherUsersBlob) {
   ASSERT_EQ(client_.upload(kScript, digest_of(kScript)), StatusCode::OK);
-  Client other(server_, {1001});
+  Client other(server_, {"1001", Role::kCompile});
   EXPECT_FALSE(client_.lacks(digest_of(kScript)));
   EXPECT_TRUE(other.lacks(digest_of(kScript)));
   ASSERT_TRUE(other.run(import_step(kScript)).ok());
@@ -151,7 +153,7 @@ TEST_F(Service, RefusesMalformedSteps) {
 
 TEST_F(Service, RefusesAClientOfAnotherProtocol) {
   const grpc::Status status =
-      Client(server_, {1000}, v1::PROTOCOL_CURRENT + 1).run(import_step(kScript));
+      Client(server_, {"1000", Role::kCompile}, v1::PROTOCOL_CURRENT + 1).run(import_step(kScript));
   EXPECT_EQ(status.error_code(), StatusCode::FAILED_PRECONDITION);
   EXPECT_THAT(status.error_message(), HasSubstr("use a client of the same version"));
 }

@@ -4,15 +4,17 @@ find_program(PROTOC protoc REQUIRED)
 find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 
 set(stem ${ONED_GENERATED_DIR}/proto/oned/v1)
-set(sources ${stem}/daemon.pb.cc ${stem}/daemon.grpc.pb.cc ${stem}/worker.pb.cc)
+set(sources ${stem}/daemon.pb.cc ${stem}/daemon.grpc.pb.cc ${stem}/inference.pb.cc
+            ${stem}/worker.pb.cc)
 add_custom_command(
-  OUTPUT ${sources} ${stem}/daemon.pb.h ${stem}/daemon.grpc.pb.h ${stem}/worker.pb.h
+  OUTPUT ${sources} ${stem}/daemon.pb.h ${stem}/daemon.grpc.pb.h ${stem}/inference.pb.h
+         ${stem}/worker.pb.h
   COMMAND ${PROTOC} --cpp_out=${ONED_GENERATED_DIR}
-          proto/oned/v1/daemon.proto proto/oned/v1/worker.proto
+          proto/oned/v1/daemon.proto proto/oned/v1/inference.proto proto/oned/v1/worker.proto
   COMMAND ${PROTOC} --grpc_out=${ONED_GENERATED_DIR} --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN}
           proto/oned/v1/daemon.proto
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-  DEPENDS daemon.proto worker.proto
+  DEPENDS daemon.proto inference.proto worker.proto
   COMMENT "Generating the services' code")
 
 # It names no library, because each program chooses between oned_grpc and oned_grpc_static.

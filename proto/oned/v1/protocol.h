@@ -11,7 +11,7 @@ inline constexpr char kProtocolMetadataKey[] = "oned-protocol";
 /// Files travel in pieces of this size, so that neither side holds a whole one.
 inline constexpr size_t kChunkBytes = size_t{256} << 10;
 
-/// Only a request that lists several hundred thousand files comes near this.
+/// Of the daemon's replies. Only one that lists several hundred thousand files comes near it.
 inline constexpr int kMaxMessageBytes = 128 << 20;
 
 constexpr bool is_digest(std::string_view text) {

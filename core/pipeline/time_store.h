@@ -6,11 +6,8 @@
 #include "core/pipeline/step_host.h"
 
 namespace oned {
-namespace v1 {
-class Times;
-}
 
-/// Keeps exec_time.json and its side file, which only workers look into. Thread-safe.
+/// Keeps exec_time.json and its side file, without looking into them. Thread-safe.
 class TimeStore {
  public:
   explicit TimeStore(std::filesystem::path folder) : folder_(std::move(folder)) {}
@@ -27,8 +24,5 @@ class TimeStore {
   const std::filesystem::path folder_;
   mutable std::mutex mutex_;
 };
-
-v1::Times to_message(const TimeFiles& files);
-TimeFiles from_message(const v1::Times& message);
 
 }  // namespace oned

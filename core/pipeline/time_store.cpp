@@ -1,9 +1,7 @@
-#include "server/time_store.h"
+#include "core/pipeline/time_store.h"
 
 #include "core/base/error.h"
 #include "core/base/file.h"
-#include "proto/oned/v1/worker.pb.h"
-#include "server/log.h"
 
 namespace oned {
 namespace {
@@ -61,26 +59,8 @@ fs::path TimeStore::set_aside() {
     for (const char* name : {kTimesFile, kTimeNotesFile}) {
       if (is_present(folder_ / name)) rename(folder_ / name, aside(name));
     }
-    log(Severity::kWarning, kTimesFile, " is kept aside as ", aside(kTimesFile).string());
     return aside(kTimesFile);
   }
-}
-
-v1::Times to_message(const TimeFiles& files) {
-  v1::Times message;
-  message.set_has_times_file(files.times.has_value());
-  message.set_times(files.times.value_or(""));
-  message.set_has_notes_file(files.notes.has_value());
-  message.set_notes(files.notes.value_or(""));
-  message.set_problem(files.problem);
-  return message;
-}
-
-TimeFiles from_message(const v1::Times& message) {
-  TimeFiles files = {.problem = message.problem()};
-  if (message.has_times_file()) files.times = message.times();
-  if (message.has_notes_file()) files.notes = message.notes();
-  return files;
 }
 
 }  // namespace oned
