@@ -1,9 +1,9 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/(channel|main).cpp$")
-oned_library(oned_channel SOURCES channel.cpp USES oned_commands oned_services)
+oned_library(oned_channel SOURCES channel.cpp USES oned_commands)
 oned_library(oned_client
              SOURCES ${sources}
-             USES oned_channel oned_digest oned_outline)
+             USES oned_channel oned_digest oned_outline oned_services)
 
 add_executable(onecc main.cpp)
 oned_warnings(onecc)

@@ -17,6 +17,8 @@ function(oned_c_library name)
   set(exports ${CMAKE_CURRENT_BINARY_DIR}/exports.map)
   file(CONFIGURE OUTPUT ${exports} CONTENT "{ global: ${ARG_PREFIX}*; local: *; };\n")
   target_link_options(${name} PRIVATE -Wl,--version-script=${exports},--as-needed,--gc-sections)
+  # mold also takes archive members for their inline functions, and with them all the importers.
+  target_link_options(${name} PRIVATE -fuse-ld=bfd)
 
   cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX BASE_DIRECTORY ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
              OUTPUT_VARIABLE to_prefix)

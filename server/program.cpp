@@ -1,5 +1,6 @@
 #include "server/program.h"
 
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <csignal>
@@ -35,6 +36,13 @@ void allow_all_descriptors() {
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/// Else glibc hands each request's buffers back to the kernel, and the next one faults them in
+/// again.
+void keep_freed_memory() {
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
 }
 
 DaemonSettings read_settings(const Arguments& arguments, const Engine& engine) {
@@ -73,6 +81,7 @@ void run(const std::vector<std::string>& words, const Engine& engine) {
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGCHLD, SIG_DFL);  // If our parent ignored it, workers would leave no status.
     allow_all_descriptors();
+    keep_freed_memory();
     start_logging(arguments.has("verbose"));
     run_daemon(read_settings(arguments, engine));
   }

@@ -279,6 +279,10 @@ class RpcServer::Services {
     inference.emplace(builder, parts.serving,
                       [this](const ServerContext& context) { return callers.of(context); });
     builder.SetMaxReceiveMessageSize(INT32_MAX);  // Our own limit has the better message.
+    // So that an image arrives in one go, and in few pieces.
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 2 << 20);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 2 << 20);
+    builder.AddChannelArgument(GRPC_ARG_TCP_MIN_READ_CHUNK_SIZE, 64 << 10);
     // Clients ping all through a job, to notice a daemon that has gone silent.
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
     server = builder.BuildAndStart();

@@ -1,6 +1,9 @@
 #include "server/serving/dispatcher.h"
 
 #include <pthread.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <utility>
 
@@ -10,6 +13,30 @@ namespace oned {
 namespace {
 
 thread_local const Dispatcher* this_threads_pool = nullptr;
+
+/// Since Linux 6.12, a thread that wakes takes the core at once from one with longer time slices.
+/// So neither a new request nor its client waits for a slice of inference to end.
+void ask_for_long_slices() {
+  struct {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t slice_ns, deadline, period;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+  attributes.slice_ns = 20'000'000;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+/// The kernel may still let the threads that bring an urgent request wait for its next tick.
+void offer_the_core() {
+  using namespace std::chrono;
+  thread_local steady_clock::time_point last_offer;
+  if (steady_clock::now() < last_offer + 200us) return;
+  sched_yield();
+  last_offer = steady_clock::now();
+}
 
 }  // namespace
 
@@ -45,6 +72,7 @@ void Dispatcher::publish() {
 
 void Dispatcher::serve() {
   this_threads_pool = this;
+  ask_for_long_slices();
   const auto is_needed = [this] {
     return best_errand_ < kNothing || best_vacancy_ < kNothing || is_stopping_;
   };
@@ -110,6 +138,7 @@ Dispatcher::SharedTeam::Shift::~Shift() {
 bool Dispatcher::SharedTeam::is_called_away(int thread) const {
   if (thread == 0 && must_stop()) return true;
   if (!is_on_pool_) return false;
+  if (duty_.priority > kNormalPriority) offer_the_core();
   const int errand = pool_.best_errand_.load(std::memory_order_relaxed);
   const int best = std::min(errand, pool_.best_vacancy_.load(std::memory_order_relaxed));
   if (best >= duty_.priority && (thread == 0 || errand > duty_.priority)) return false;

@@ -10,6 +10,7 @@ namespace oned {
 
 /// 1 is the most urgent, as in Triton.
 constexpr int kHighestPriority = 1;
+constexpr int kNormalPriority = 5;
 constexpr int kLowestPriority = 9;
 
 /// What a run is for.

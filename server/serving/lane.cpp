@@ -15,7 +15,7 @@ constexpr std::chrono::microseconds kHandOverTime{60};
 
 int priority_of(const std::string& word) {
   if (word == "high" || word == "low") return word == "high" ? kHighestPriority : kLowestPriority;
-  if (word == "normal") return (kHighestPriority + kLowestPriority) / 2;
+  if (word == "normal") return kNormalPriority;
   return std::clamp(std::stoi(word), kHighestPriority, kLowestPriority);
 }
 
@@ -268,6 +268,7 @@ void Lane::count_failure(Code code) {
 ServingStatistics Lane::statistics() const {
   const Lock lock(mutex_);
   ServingStatistics statistics = statistics_;
+  statistics.runs = running_;
   statistics.sequences = *sequences_;
   return statistics;
 }

@@ -68,6 +68,7 @@ void add_version(Families& all, const ServedVersion& version) {
   all.histogram("oned_queue_seconds", "From a request's arrival to its run.", labels,
                 counted.queue);
   all.gauge("oned_queued_requests", "Requests that wait.", labels, counted.waiting);
+  all.gauge("oned_active_runs", "Runs under way.", labels, counted.runs);
   all.gauge("oned_sequences", "Sequences under way.", labels, counted.sequences);
   const std::shared_ptr host = version.lane->host();
   all.gauge("oned_model_memory_bytes", "What a model takes. 0 if it is not loaded.", labels,

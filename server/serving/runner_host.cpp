@@ -106,7 +106,7 @@ class RunnerHost final : public ModelHost {
       if (duty.must_stop == nullptr || !*duty.must_stop) continue;
       if (!cancelled) cancelled = Clock::now();
       // Again and again, since it may not have read the request yet.
-      sigqueue(worker_->pid(), Clock::now() < *cancelled + kCancelPatience ? SIGUSR1 : SIGKILL,
+      sigqueue(worker_->pid(), Clock::now() < *cancelled + kCancelPatience ? SIGRTMIN : SIGKILL,
                {.sival_int = request.number()});
     }
     v1::RunnerReply reply;

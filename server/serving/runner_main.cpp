@@ -23,7 +23,7 @@ void take_cancellations() {
   action.sa_sigaction = [](int, siginfo_t* signal, void*) {
     if (signal->si_value.sival_int == current_request) is_cancelled = true;
   };
-  sigaction(SIGUSR1, &action, nullptr);
+  sigaction(SIGRTMIN, &action, nullptr);  // OpenCL drivers with LLVM take SIGUSR1.
 }
 
 template <class Body>
@@ -53,7 +53,7 @@ void answer_requests(ModelHost& host, const ServedDescription& description, Mess
         const DType type = description.inputs.at(inputs.size()).type.dtype;
         inputs.push_back(from_raw({type, checked_shape(tensor.dims())}, tensor.data()));
       }
-      host.run(views_of(inputs), memory.get(), {.must_stop = &is_cancelled},
+      host.run(views_of(inputs), memory.get(), {kNormalPriority, &is_cancelled},
                [&](std::span<const TensorView> outputs) {
                  for (const TensorView& output : outputs) {
                    v1::RunnerTensor& tensor = *reply.add_outputs();

@@ -60,6 +60,7 @@ struct ServingStatistics {
   std::chrono::system_clock::time_point last_success;
   /// At present.
   size_t waiting = 0;
+  int runs = 0;
   int sequences = 0;
 };
 

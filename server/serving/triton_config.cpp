@@ -38,7 +38,7 @@ class Complaints : public pb::io::ErrorCollector {
   std::string first_error_;
 };
 
-/// Protobuf skips an unknown list only if it has a colon, and elements.
+/// Protobuf skips an unknown list only if it has a colon, and elements. So empty ones go.
 std::string with_skippable_lists(std::string_view text, Complaints& complaints) {
   using pb::io::Tokenizer;
   pb::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
@@ -46,11 +46,16 @@ std::string with_skippable_lists(std::string_view text, Complaints& complaints) 
   tokens.set_comment_style(Tokenizer::SH_COMMENT_STYLE);
   tokens.set_allow_f_after_float(true);
   std::string result;
+  size_t last_name = 0;
   for (int line = 0; tokens.Next(); line = tokens.current().line) {
     result.append(tokens.current().line - line, '\n');
     const std::string& token = tokens.current().text;
     if (token == "[" && tokens.previous().type == Tokenizer::TYPE_IDENTIFIER) result += ':';
+    if (tokens.current().type == Tokenizer::TYPE_IDENTIFIER) last_name = result.size();
     result += token + ' ';
+    if (token != "]" || tokens.previous().text != "[") continue;
+    std::replace_if(
+        result.begin() + last_name, result.end(), [](char c) { return c != '\n'; }, ' ');
   }
   return result;
 }

@@ -6,3 +6,6 @@ if(NOT CMAKE_CROSSCOMPILING)
   add_executable(peak_bench peak.cpp)
   target_compile_options(peak_bench PRIVATE -O2 -march=native -ffp-contract=fast)
 endif()
+
+add_executable(serving_load serving_load.cpp)
+target_link_libraries(serving_load PRIVATE oned-client oned_channel PkgConfig::GRPC)

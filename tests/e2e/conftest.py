@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from programs import SCRIPTED_ONED, Background, User
+from serving import Server
 
 
 @pytest.fixture
@@ -15,3 +16,8 @@ def user(tmp_path: Path) -> Iterator[User]:
 @pytest.fixture
 def scripted(user: User) -> Background:
     return user.start_daemon(SCRIPTED_ONED, "--max_jobs", "2")
+
+
+@pytest.fixture
+def server(user: User) -> Server:
+    return Server(user)

@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.20)
+project(serving_examples C CXX)
+find_package(oned CONFIG REQUIRED)
+
+add_executable(with_client with_client.cpp)
+target_link_libraries(with_client oned::oned)
+add_executable(with_nnfw with_nnfw.c)
+target_link_libraries(with_nnfw oned::nnfw)
+add_executable(with_nnapi with_nnapi.c)
+target_link_libraries(with_nnapi oned::neuralnetworks)
