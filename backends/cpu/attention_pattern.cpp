@@ -6,6 +6,7 @@
 #include "core/ops/arithmetic.h"
 #include "core/ops/batch_matmul.h"
 #include "core/ops/movement.h"
+#include "core/ops/source_box.h"
 #include "core/ops/strided_offset.h"
 
 namespace oned::cpu {

@@ -3,6 +3,7 @@
 #include "backends/cpu/packed_layer.h"
 #include "core/ops/fixed_point.h"
 #include "core/ops/integer_lstm.h"
+#include "core/ops/tabulation.h"
 
 namespace oned::cpu {
 namespace {

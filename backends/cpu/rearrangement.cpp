@@ -7,6 +7,7 @@
 #include "core/ops/copying.h"
 #include "core/ops/movement.h"
 #include "core/ops/slicing.h"
+#include "core/ops/source_box.h"
 #include "core/ops/strided_offset.h"
 
 namespace oned::cpu {

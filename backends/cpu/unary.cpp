@@ -5,6 +5,7 @@
 #include "core/ops/activation.h"
 #include "core/ops/arithmetic.h"
 #include "core/ops/elements.h"
+#include "core/ops/tabulation.h"
 
 namespace oned::cpu {
 namespace {

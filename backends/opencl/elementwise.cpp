@@ -7,6 +7,7 @@
 #include "core/ops/arithmetic.h"
 #include "core/ops/conversion.h"
 #include "core/ops/rope.h"
+#include "core/ops/tabulation.h"
 
 namespace oned::opencl {
 namespace {

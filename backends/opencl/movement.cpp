@@ -8,6 +8,7 @@
 #include "core/ops/indexing.h"
 #include "core/ops/resize.h"
 #include "core/ops/slicing.h"
+#include "core/ops/source_box.h"
 #include "core/ops/strided_offset.h"
 
 namespace oned::opencl {

@@ -21,6 +21,10 @@ class Multiplier {
   /// The factor of a mean over `count` elements.
   Multiplier divided_by(int64_t count) const;
 
+  /// The factor is mantissa() * 2^(exponent() - 31).
+  int64_t mantissa() const { return mantissa_; }
+  int exponent() const { return exponent_; }
+
  private:
   int64_t mantissa_ = 0;
   int exponent_ = 0;
