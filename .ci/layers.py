@@ -26,7 +26,9 @@ USES = {
     "core/quantize": ["core/evaluate"],
     "core/evaluate": ["core/rewrite", "core/runtime"],
     "core/partition": ["core/options", "core/rewrite"],
+    "core/codegen": ["core/runtime"],
     "core/pipeline": [
+        "core/codegen",
         "core/evaluate",
         "core/formats",
         "core/import/caffe",

@@ -126,13 +126,12 @@ std::vector<Command> make_commands() {
       query("status", "onecc status", "show the daemon's version, backends and load",
             {toggle("json", "print JSON")}),
       query("shutdown", "onecc shutdown", "let the daemon finish its jobs and exit"),
-      unbuilt_command("codegen", "onecc codegen"),
       unbuilt_command("init", "onecc init"),
   };
   std::vector<Command> all = {onecc()};
   for (const auto& part :
        {import_commands(), tensorflow_commands(), caffe_commands(), quantize_commands(),
-        run_commands(), data_commands(), serving_commands(), others})
+        run_commands(), data_commands(), serving_commands(), codegen_commands(), others})
     all.insert(all.end(), part.begin(), part.end());
   return all;
 }

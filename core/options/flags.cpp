@@ -28,7 +28,8 @@ class FlagParser {
       if (flags_ended || !looks_like_flag(word)) {
         read_bare_word(word);
       } else if (word == "--") {
-        flags_ended = true;
+        // ONE hands codegen's further words to a driver. Ours is built in, and they are its flags.
+        flags_ended = command_->name != "codegen";
       } else if (word.starts_with("--")) {
         read_long_flag(word.substr(2));
       } else {

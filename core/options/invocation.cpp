@@ -43,7 +43,7 @@ constexpr Stage kStages[] = {
     {"one-quantize", "quantize"},
     {"one-export-tflite", "export-tflite"},
     {"one-pack", "pack"},
-    {"one-codegen"},
+    {"one-codegen", "codegen"},
     {"one-profile", "profile"},
     {"one-partition", "partition"},
     {"one-infer", "infer"},
@@ -73,6 +73,15 @@ const Option* find_key(const Command& command, std::string_view key) {
   }
   if (key != "verbose") return nullptr;
   return &*std::ranges::find(command.controls, key, &Option::name);
+}
+
+/// As in ONE, a section's `command` is split on white space, and knows no quoting.
+Arguments driver_arguments(const Command& command, const std::string& text) {
+  std::istringstream stream(text);
+  std::vector<std::string> words;
+  for (std::string word; stream >> word;) words.push_back(word);
+  const Command* reached = &command;
+  return parse_flags(reached, words);
 }
 
 Bytes read_cfg(const std::filesystem::path& path) {
@@ -255,6 +264,9 @@ class CfgReader {
 
   void read_option(const Command& command, const Section& section, const Entry& entry,
                    const Arguments& given, Arguments& from_file) {
+    if (command.name == "codegen" && entry.key == "command") {
+      return from_file.fill_from(driver_arguments(command, interpolate(section, entry)));
+    }
     const Option* option = find_key(command, entry.key);
     if (option == nullptr) return read_unknown_key(command, section, entry);
     if (given.has(option->name)) return;

@@ -52,5 +52,6 @@ std::vector<Command> quantize_commands();
 std::vector<Command> run_commands();
 std::vector<Command> data_commands();
 std::vector<Command> serving_commands();
+std::vector<Command> codegen_commands();
 
 }  // namespace oned::rows

@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/pipeline/bench_step.h"
 #include "core/pipeline/check_step.h"
+#include "core/pipeline/codegen_step.h"
 #include "core/pipeline/compare_step.h"
 #include "core/pipeline/dataset_step.h"
 #include "core/pipeline/eval_step.h"
@@ -35,6 +36,7 @@ struct StepRunner {
 constexpr StepRunner kRunners[] = {
     {"bench", run_bench},
     {"check", run_check},
+    {"codegen", run_codegen},
     {"compare", run_compare},
     {"create-quant-dataset", run_create_dataset},
     {"eval", run_eval},

@@ -87,15 +87,22 @@ def reasons_for_no_cases() -> dict[str, str]:
 
 
 def cases_of(operator: str) -> Iterator[Case]:
+    return (case for _, case in drafts_of(operator))
+
+
+def drafts_of(operator: str, types: Sequence[str] | None = None) -> Iterator[tuple[Draft, Case]]:
+    """Each case with the draft that it was made from; only those of `types`, if given."""
     _import_families()
     for recipe in _recipes[operator]:
         for dtype in recipe.dtypes:
+            if types is not None and dtype not in types:
+                continue
             for index in range(recipe.count * ROUNDS):
                 label = f"{operator}-{recipe.generator.__name__}-{dtype}-{index}"
                 draft = Draft(operator, dtype, seed=label)
                 try:
                     recipe.generator(draft)
-                    yield _finish(label, draft)
+                    yield draft, _finish(label, draft)
                 except Exception as error:
                     error.add_note(f"while generating {label}")
                     raise

@@ -161,7 +161,7 @@ TEST_F(Cfg, FaultsHaveOnesExitStatuses) {
       {"[onecc]\ninclude=1\n", ErrorKind::kBadConfig, "groups such as O1"},
       {"[onecc]\none-infer=1\n[one-infer]\ncommand=x", ErrorKind::kUsage,
        "command is not supported yet"},
-      {"[onecc]\none-codegen=1\n", ErrorKind::kUsage, "one-codegen is not supported yet"},
+      {"[onecc]\none-import-pytorch=1\n", ErrorKind::kUsage, "pytorch is not supported yet"},
   };
   for (const auto& [text, kind, message] : cases) {
     const Error error = fault_of(text);

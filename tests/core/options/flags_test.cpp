@@ -86,7 +86,7 @@ TEST(Flags, MistakesAreBadUsageAndNameTheirCause) {
       {{"pack", "-i", ""}, "required: --input_path, --output_path"},
       {{"inspect"}, "required: MODEL"},
       {{}, "give a command"},
-      {{"codegen"}, "`onecc codegen` is not supported yet"},
+      {{"codegen", "-b", "npu", "--", "--fast"}, "driver for 'npu' is not supported yet"},
       {{"import", "pytorch"}, "`onecc import pytorch` is not supported yet"},
       {{"-W", "flow.json"}, "(workflow) is not supported yet"},
   };
