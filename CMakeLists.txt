@@ -80,7 +80,7 @@ endfunction()
 
 # oned_embed(VARIABLE NAME file...) makes the header NAME of the files' texts, and gives its path.
 function(oned_embed variable name)
-  set(script ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+  set(script ${PROJECT_SOURCE_DIR}/core/base/embed.cmake)
   set(output ${ONED_GENERATED_DIR}/${name})
   add_custom_command(OUTPUT ${output} DEPENDS ${ARGN} ${script} VERBATIM
     COMMAND ${CMAKE_COMMAND} "-DSOURCES=${ARGN}" -DOUTPUT=${output} -P ${script})
