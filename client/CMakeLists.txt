@@ -1,9 +1,10 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/(channel|main).cpp$")
-oned_library(oned_channel SOURCES channel.cpp USES oned_commands)
+list(FILTER sources EXCLUDE REGEX "/(channel|login|main).cpp$")
+oned_library(oned_channel SOURCES channel.cpp login.cpp USES oned_commands)
 oned_library(oned_client
              SOURCES ${sources}
-             USES oned_channel oned_digest oned_outline oned_services)
+             USES oned_channel oned_digest oned_outline oned_services
+             PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(onecc main.cpp)
 oned_warnings(onecc)

@@ -1,12 +1,15 @@
 #include "client/channel.h"
 
+#include <grpcpp/client_context.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 
+#include <algorithm>
 #include <cctype>
 #include <iomanip>
 #include <sstream>
 
+#include "core/base/error.h"
 #include "proto/oned/v1/protocol.h"
 
 namespace oned {
@@ -48,18 +51,26 @@ grpc::ChannelArguments arguments_for(Channel::Use use) {
 
 }  // namespace
 
-std::optional<Address> named_address(const std::string& given) {
-  const char* variable = std::getenv("ONED_ADDRESS");
-  const std::string text = given.empty() && variable != nullptr ? variable : given;
-  return text.empty() ? std::nullopt : std::optional(Address::parse(text));
-}
-
-Channel::Channel(const Address& address, Use use) {
+Channel::Channel(const Address& address, Use use, const Login& login) {
+  if (!login.token.empty()) {
+    if (!address.is_tls && !address.is_local()) {
+      fail_as(ErrorKind::kUsage, "a token is not sent to ", address.text(),
+              " without TLS; write tls:", address.text());
+    }
+    require(std::ranges::all_of(login.token, [](unsigned char c) { return std::isgraph(c); }),
+            "the token has a blank or another character that no token has");
+    authorization_ = concat(v1::kBearer, login.token);
+  }
   const std::string target =
       address.is_unix() ? "unix:" + percent_encoded(socket_name_.emplace(address.socket).text())
-                        : "dns:///" + address.text();
-  channel_ =
-      grpc::CreateCustomChannel(target, grpc::InsecureChannelCredentials(), arguments_for(use));
+                        : "dns:///" + address.host_and_port();
+  const auto credentials = address.is_tls ? grpc::SslCredentials({login.certificate})
+                                          : grpc::InsecureChannelCredentials();
+  channel_ = grpc::CreateCustomChannel(target, credentials, arguments_for(use));
+}
+
+void Channel::authorize(grpc::ClientContext& context) const {
+  if (!authorization_.empty()) context.AddMetadata(v1::kAuthorizationKey, authorization_);
 }
 
 }  // namespace oned

@@ -1,6 +1,8 @@
 #include "client/connection.h"
 
 #include <grpcpp/grpcpp.h>
+#include <grpcpp/impl/codegen/client_unary_call.h>
+#include <grpcpp/support/sync_stream.h>
 
 #include "client/channel.h"
 #include "core/base/file_chunks.h"
@@ -10,7 +12,9 @@
 namespace oned {
 namespace {
 
+using google::protobuf::Message;
 using grpc::StatusCode;
+using grpc::internal::RpcMethod;
 
 /// Smaller uploads are over before a progress bar could be read.
 constexpr uint64_t kLongUploadBytes = 32 << 20;
@@ -26,11 +30,16 @@ void keep_grpc_running() {
 }
 
 struct JobsContext : grpc::ClientContext {
-  JobsContext() { AddMetadata(v1::kProtocolMetadataKey, std::to_string(v1::PROTOCOL_CURRENT)); }
+  explicit JobsContext(const Channel& channel) {
+    AddMetadata(v1::kProtocolMetadataKey, std::to_string(v1::PROTOCOL_CURRENT));
+    channel.authorize(*this);
+  }
 };
 
-struct BriefContext : grpc::ClientContext {
-  BriefContext() { set_deadline(std::chrono::system_clock::now() + kSilenceLimit); }
+struct BriefContext : JobsContext {
+  explicit BriefContext(const Channel& channel) : JobsContext(channel) {
+    set_deadline(std::chrono::system_clock::now() + kSilenceLimit);
+  }
 };
 
 /// Keeps the cause, such as "Connection refused", of gRPC's chain of messages.
@@ -46,7 +55,10 @@ void check(const grpc::Status& status, const Address& address) {
       return;
     case StatusCode::UNAVAILABLE:
       fail_as(ErrorKind::kUnavailable, daemon,
-              " is unavailable: ", last_clause(status.error_message()));
+              " is unavailable: ", last_clause(status.error_message()),
+              address.is_tls && status.error_message().find("handshake") != std::string::npos
+                  ? "; its certificate must be for that name, and be given to `onecc login`"
+                  : "");
     case StatusCode::CANCELLED:
       fail_as(ErrorKind::kUnavailable, daemon, " stopped before the work was done");
     case StatusCode::DEADLINE_EXCEEDED:
@@ -58,10 +70,15 @@ void check(const grpc::Status& status, const Address& address) {
     case StatusCode::INVALID_ARGUMENT:
       fail_as(ErrorKind::kUsage, daemon, " refused: ", status.error_message());
     case StatusCode::NOT_FOUND:
-    case StatusCode::PERMISSION_DENIED:
       fail(status.error_message());
+    case StatusCode::PERMISSION_DENIED:
+    case StatusCode::UNAUTHENTICATED:
+    case StatusCode::RESOURCE_EXHAUSTED:
+      fail(daemon, " refused: ", status.error_message());
     case StatusCode::DATA_LOSS:
-      fail_as(ErrorKind::kUnavailable, "an input file changed while it was being read");
+      fail_as(
+          ErrorKind::kUnavailable,
+          "an input file changed while it was being read: its content does not have its digest");
     default:
       fail_as(ErrorKind::kUnavailable, daemon, " failed: ", status.error_message());
   }
@@ -73,21 +90,19 @@ struct Connection::Stubs {
   std::optional<Channel> channel;
   std::unique_ptr<v1::Daemon::Stub> daemon;
   std::unique_ptr<v1::Jobs::Stub> jobs;
-  std::unique_ptr<v1::Models::Stub> models;
 
   grpc::Status get_status(v1::DaemonStatus& status) const {
-    BriefContext context;
+    BriefContext context(*channel);
     return daemon->GetStatus(&context, {}, &status);
   }
 };
 
-Connection::Connection(Address address)
+Connection::Connection(Address address, const Login& login)
     : address_(std::move(address)), stubs_(std::make_unique<Stubs>()) {
   keep_grpc_running();
-  const auto& channel = stubs_->channel.emplace(address_, Channel::Use::kJobs).get();
+  const auto& channel = stubs_->channel.emplace(address_, Channel::Use::kJobs, login).get();
   stubs_->daemon = v1::Daemon::NewStub(channel);
   stubs_->jobs = v1::Jobs::NewStub(channel);
-  stubs_->models = v1::Models::NewStub(channel);
 }
 
 Connection::Connection(Connection&&) noexcept = default;
@@ -110,7 +125,7 @@ v1::DaemonStatus Connection::status() {
 }
 
 v1::DaemonStatus Connection::status_with_backends() {
-  BriefContext context;
+  BriefContext context(*stubs_->channel);
   v1::GetStatusRequest request;
   request.set_try_backends(true);
   v1::DaemonStatus status;
@@ -119,38 +134,38 @@ v1::DaemonStatus Connection::status_with_backends() {
 }
 
 v1::DaemonStatus Connection::start_shutdown() {
-  BriefContext context;
+  BriefContext context(*stubs_->channel);
   v1::DaemonStatus status;
   check(stubs_->daemon->Shutdown(&context, {}, &status), address_);
   return status;
 }
 
-v1::ModelList Connection::list_models() {
-  JobsContext context;
-  v1::ModelList list;
-  check(stubs_->models->List(&context, {}, &list), address_);
-  return list;
+void Connection::exchange(const char* method, const Message& request, Message& response) {
+  const std::string path = concat("/oned.v1.", method);
+  JobsContext context(*stubs_->channel);
+  check(grpc::internal::BlockingUnaryCall(stubs_->channel->get().get(),
+                                          RpcMethod(path.c_str(), RpcMethod::NORMAL_RPC), &context,
+                                          request, &response),
+        address_);
 }
 
-v1::ModelVersion Connection::unload_model(const v1::ModelVersion& model) {
-  JobsContext context;
-  v1::ModelVersion gone;
-  check(stubs_->models->Unload(&context, model, &gone), address_);
-  return gone;
-}
-
-v1::ModelVersion Connection::roll_model_back(const v1::ModelVersion& model) {
-  JobsContext context;
-  v1::ModelVersion current;
-  check(stubs_->models->Rollback(&context, model, &current), address_);
-  return current;
+void Connection::stream(const char* method, const Message& request, Message& reply,
+                        const std::function<void()>& on_reply) {
+  const std::string path = concat("/oned.v1.", method);
+  JobsContext context(*stubs_->channel);
+  const std::unique_ptr<grpc::ClientReader<Message>> reader(
+      grpc::internal::ClientReaderFactory<Message>::Create(
+          stubs_->channel->get().get(), RpcMethod(path.c_str(), RpcMethod::SERVER_STREAMING),
+          &context, request));
+  while (reader->Read(&reply)) on_reply();
+  check(reader->Finish(), address_);
 }
 
 void Connection::upload(const std::map<std::string, LocalBlob>& blobs, Reporter& reporter) {
   v1::Digests all;
   v1::Digests missing;
   for (const auto& [digest, blob] : blobs) all.add_digests(digest);
-  JobsContext find_context;
+  JobsContext find_context(*stubs_->channel);
   check(stubs_->jobs->FindMissingBlobs(&find_context, all, &missing), address_);
 
   uint64_t total = 0;
@@ -159,7 +174,7 @@ void Connection::upload(const std::map<std::string, LocalBlob>& blobs, Reporter&
                          total, " bytes)"));
   if (missing.digests().empty()) return;
 
-  JobsContext context;
+  JobsContext context(*stubs_->channel);
   v1::UploadBlobsResponse response;
   const auto stream = stubs_->jobs->UploadBlobs(&context, &response);
   const auto send = [&](const v1::BlobChunk& chunk) {
@@ -186,7 +201,7 @@ void Connection::upload(const std::map<std::string, LocalBlob>& blobs, Reporter&
 
 v1::Outcome Connection::run(const v1::RunRequest& request,
                             const std::function<void(const v1::JobEvent&)>& on_event) {
-  JobsContext context;
+  JobsContext context(*stubs_->channel);
   const auto stream = stubs_->jobs->Run(&context, request);
   std::optional<v1::Outcome> outcome;
   for (v1::JobEvent event; stream->Read(&event);) {

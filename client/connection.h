@@ -7,6 +7,7 @@
 #include <string>
 
 #include "client/inputs.h"
+#include "client/login.h"
 #include "core/base/reporter.h"
 #include "core/options/address.h"
 #include "proto/oned/v1/daemon.pb.h"
@@ -17,7 +18,8 @@ namespace oned {
 class Connection {
  public:
   /// Does not connect yet.
-  explicit Connection(Address address);
+  explicit Connection(const Address& address) : Connection(address, Login::for_daemon(address)) {}
+  Connection(Address address, const Login& login);
   Connection(Connection&&) noexcept;
   Connection& operator=(Connection&&) noexcept;
   ~Connection();
@@ -31,9 +33,17 @@ class Connection {
   v1::DaemonStatus status_with_backends();
   v1::DaemonStatus start_shutdown();
 
-  v1::ModelList list_models();
-  v1::ModelVersion unload_model(const v1::ModelVersion& model);
-  v1::ModelVersion roll_model_back(const v1::ModelVersion& model);
+  /// `method` is one of oned.v1's, such as "Models/List".
+  template <class Response>
+  Response call(const char* method, const google::protobuf::Message& request) {
+    Response response;
+    exchange(method, request, response);
+    return response;
+  }
+  /// Calls `on_reply` each time that `reply` has the next one. If that throws, the call is
+  /// cancelled.
+  void stream(const char* method, const google::protobuf::Message& request,
+              google::protobuf::Message& reply, const std::function<void()>& on_reply);
 
   /// Sends those of the blobs that the daemon lacks.
   void upload(const std::map<std::string, LocalBlob>& blobs, Reporter& reporter);
@@ -44,6 +54,9 @@ class Connection {
                   const std::function<void(const v1::JobEvent&)>& on_event);
 
  private:
+  void exchange(const char* method, const google::protobuf::Message& request,
+                google::protobuf::Message& response);
+
   struct Stubs;
   Address address_;
   std::unique_ptr<Stubs> stubs_;

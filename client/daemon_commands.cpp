@@ -30,9 +30,10 @@ void show_status(const Query& query) {
   }
   reporter.print(concat("oned ", status.version(), status.draining() ? ", shutting down" : "",
                         "\naddress:  ", connection.address().text(), "\npid:      ", status.pid(),
-                        "\nbackends: ", join(status.backends()), devices,
-                        "\njobs:     ", status.running_jobs(), " running of at most ",
-                        status.max_jobs(), ", ", status.queued_jobs(), " queued\n"));
+                        "\nbackends: ", join(status.backends()), devices, "\njobs:     ",
+                        status.running_jobs(), " running of at most ", status.max_jobs(), ", ",
+                        status.queued_jobs(), " queued\nsandbox:  ", status.sandbox(),
+                        "\nyou:      ", status.user(), ", ", status.role(), '\n'));
 }
 
 void shut_down(const Query& query) {

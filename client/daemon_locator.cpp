@@ -10,7 +10,6 @@
 #include <cstdlib>
 #include <thread>
 
-#include "client/channel.h"
 #include "core/base/error.h"
 #include "core/base/version.h"
 
@@ -95,18 +94,17 @@ DaemonLocator::Found compatible(DaemonLocator::Found found) {
 
 }  // namespace
 
-DaemonLocator::DaemonLocator(const std::string& server) : named_(named_address(server)) {}
-
 std::optional<DaemonLocator::Found> DaemonLocator::find() const {
-  Connection connection(named_ ? *named_ : default_address(default_state_dir()));
-  std::optional<v1::DaemonStatus> status = named_ ? connection.status() : connection.probe();
+  const std::optional<Address> named = named_address(server_);
+  Connection connection(named ? *named : default_address(default_state_dir()));
+  std::optional<v1::DaemonStatus> status = named ? connection.status() : connection.probe();
   if (!status) return std::nullopt;
   return Found{std::move(connection), std::move(*status)};
 }
 
 DaemonLocator::Found DaemonLocator::find_for_work() const {
   Found found = find_or_start();
-  if (named_ || !found.status.draining()) return found;
+  if (named_address(server_) || !found.status.draining()) return found;
   wait_for("the daemon to shut down", [&] {
     const std::optional<v1::DaemonStatus> status = found.connection.probe();
     return !status || !status->draining();

@@ -15,8 +15,8 @@ class DaemonLocator {
     v1::DaemonStatus status;
   };
 
-  /// `server` is the value of --server. If it is empty, $ONED_ADDRESS is used.
-  explicit DaemonLocator(const std::string& server);
+  /// `server` is the value of --server. See named_address() for an empty one.
+  explicit DaemonLocator(std::string server) : server_(std::move(server)) {}
 
   /// Starts nothing. Nothing if the user's own daemon does not run; one that they named must.
   std::optional<Found> find() const;
@@ -30,7 +30,7 @@ class DaemonLocator {
  private:
   Found start_own() const;
 
-  std::optional<Address> named_;
+  std::string server_;
 };
 
 }  // namespace oned

@@ -21,8 +21,11 @@ bool lies_in(const fs::path& folder, const fs::path& file) {
 
 class InputCollector {
  public:
-  explicit InputCollector(const Invocation& invocation)
-      : invocation_(invocation), settings_(invocation.arguments.settings(*invocation.command)) {
+  InputCollector(const Invocation& invocation, std::span<const Invocation> earlier)
+      : invocation_(invocation),
+        earlier_(earlier),
+        settings_(invocation.arguments.settings(*invocation.command)) {
+    *submission_.request.mutable_cache() = cache_use_of(invocation.arguments);
     v1::Step& step = *submission_.request.mutable_step();
     step.set_command(std::string(invocation.command->name));
     step.mutable_options()->insert(settings_.all().begin(), settings_.all().end());
@@ -31,6 +34,52 @@ class InputCollector {
   }
 
   void add(const Option& option, const std::string& written) {
+    const size_t equals =
+        option.kind == OptionKind::kInputTensors ? written.find('=') : std::string::npos;
+    const fs::path path = invocation_.input_path(written.substr(equals + 1));
+    const std::optional<v1::EarlierOutput> source = maker_of(path);
+    if (!source) return add_from_here(option, written);
+    // A folder that the user keeps files in too may have it already.
+    const bool may_be_here =
+        source->option() == "work_path" && exists(path) && !Connections::are_in(path.native());
+    may_be_here ? add_from_here(option, written) : void(add_input(option, path));
+    v1::Input& input = *submission_.request.mutable_step()->mutable_inputs()->rbegin();
+    *input.mutable_earlier() = *source;
+    if (equals != std::string::npos) input.set_label(written.substr(0, equals));
+  }
+
+  Submission finish() && { return std::move(submission_); }
+
+ private:
+  /// The last earlier output that is that file, or else the last folder that may hold it.
+  std::optional<v1::EarlierOutput> maker_of(const fs::path& path) const {
+    std::optional<v1::EarlierOutput> found;
+    for (int step = 0; step < std::ssize(earlier_); ++step) {
+      for (const Option& option : earlier_[step].command->options) {
+        const std::string written = option.is_output() && !option.is_for_debugging
+                                        ? earlier_[step].output_path(option)
+                                        : "";
+        if (written.empty()) continue;
+        const fs::path inside =
+            weakly_canonical(path).lexically_relative(weakly_canonical(user_path(written)));
+        const bool is_it = inside == ".";
+        if (!is_it && (option.kind != OptionKind::kOutputFolder || *inside.begin() == ".." ||
+                       (found && found->path().empty())))
+          continue;
+        // `pack` makes one folder, named after its input.
+        const std::string stem = fs::path(earlier_[step].arguments.one("input_path")).stem();
+        if (!is_it && earlier_[step].command->name == "pack" && *inside.begin() != stem &&
+            inside.begin()->string() + ".conn" != stem)
+          continue;
+        found.emplace().set_step(step);
+        found->set_option(std::string(option.name));
+        if (!is_it) found->set_path(inside);
+      }
+    }
+    return found;
+  }
+
+  void add_from_here(const Option& option, const std::string& written) {
     const fs::path path = invocation_.input_path(written);
     if (option.kind == OptionKind::kInputTensors) return add_tensor(option, written);
     if (option.kind == OptionKind::kInputSamples) return add_samples(option, path);
@@ -44,9 +93,6 @@ class InputCollector {
     add_model(option, path);
   }
 
-  Submission finish() && { return std::move(submission_); }
-
- private:
   /// What cannot be examined is no folder, and reading it as a file reports why.
   static bool is_folder(const fs::path& path) {
     std::error_code error;
@@ -199,14 +245,22 @@ class InputCollector {
   }
 
   const Invocation& invocation_;
+  const std::span<const Invocation> earlier_;
   const Options settings_;
   Submission submission_;
 };
 
 }  // namespace
 
-Submission make_submission(const Invocation& invocation) {
-  InputCollector collector(invocation);
+v1::CacheUse cache_use_of(const Arguments& arguments) {
+  v1::CacheUse use;
+  use.set_is_off(arguments.has("no_cache"));
+  use.set_explains(arguments.has("explain_cache"));
+  return use;
+}
+
+Submission make_submission(const Invocation& invocation, std::span<const Invocation> earlier) {
+  InputCollector collector(invocation, earlier);
   for (const Option& option : invocation.command->options) {
     if (!option.is_input()) continue;
     for (const std::string& written : invocation.arguments.all(option.name)) {

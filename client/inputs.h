@@ -24,7 +24,10 @@ struct Submission {
   std::optional<MemoryFile> outline;
 };
 
-/// Finds and hashes every file that the step reads.
-Submission make_submission(const Invocation& invocation);
+/// Finds and hashes every file that the step reads, but for those that the `earlier` steps of its
+/// queued job will make.
+Submission make_submission(const Invocation& invocation, std::span<const Invocation> earlier = {});
+
+v1::CacheUse cache_use_of(const Arguments& arguments);
 
 }  // namespace oned

@@ -26,7 +26,13 @@ void run(const Command& command, const Arguments& arguments) {
     return run_query(command, {arguments, locator, console});
 
   Agenda agenda = make_agenda(command, arguments);
-  for (Invocation& step : agenda.steps) add_environment(step);
+  for (Invocation& step : agenda.steps) {
+    add_environment(step);
+    for (const Option& control : command.controls) {
+      if (control.name.ends_with("_cache") && arguments.has(control.name))
+        step.arguments.switch_on(control);
+    }
+  }
   for (const std::string& warning : agenda.warnings) console.warn(warning);
   for (const Invocation& step : agenda.steps) {
     const bool is_verbose = verbose || step.arguments.has("verbose");

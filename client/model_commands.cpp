@@ -8,7 +8,7 @@ namespace {
 
 v1::ModelVersion named_model(const Arguments& arguments) {
   v1::ModelVersion model;
-  model.set_name(arguments.one("name"));
+  model.set_name(as_utf8(arguments.one("name")));
   if (arguments.has("to")) model.set_version(Options{{"to", arguments.one("to")}}.integer("to"));
   return model;
 }
@@ -28,7 +28,8 @@ std::string settings_text(const v1::ModelList::Model& model) {
 }  // namespace
 
 void list_models(const Query& query) {
-  const v1::ModelList list = query.locator.find_for_work().connection.list_models();
+  const v1::ModelList list =
+      query.daemon().call<v1::ModelList>("Models/List", v1::ListModelsRequest());
   if (query.arguments.has("json")) return query.reporter.print(to_json(list));
   if (list.models().empty()) return query.reporter.info("no model is served");
   std::vector<std::vector<std::string>> rows = {
@@ -44,13 +45,13 @@ void list_models(const Query& query) {
 
 void unload_model(const Query& query) {
   const v1::ModelVersion gone =
-      query.locator.find_for_work().connection.unload_model(named_model(query.arguments));
+      query.daemon().call<v1::ModelVersion>("Models/Unload", named_model(query.arguments));
   query.reporter.print(concat("no longer serving ", gone.name(), '\n'));
 }
 
 void roll_model_back(const Query& query) {
   const v1::ModelVersion current =
-      query.locator.find_for_work().connection.roll_model_back(named_model(query.arguments));
+      query.daemon().call<v1::ModelVersion>("Models/Rollback", named_model(query.arguments));
   query.reporter.print(concat("serving ", current.name(), " version ", current.version(), '\n'));
 }
 

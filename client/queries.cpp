@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "client/access_commands.h"
 #include "client/daemon_commands.h"
 #include "client/model_commands.h"
+#include "client/queue_commands.h"
 #include "core/base/error.h"
 
 namespace oned {
@@ -18,12 +20,26 @@ struct QueryRunner {
 
 // clang-format off
 constexpr QueryRunner kRunners[] = {
+    {"cancel", cancel_jobs},
+    {"drain", drain_worker},
+    {"gc", collect_garbage},
+    {"jobs", list_jobs},
+    {"login", log_in},
+    {"logout", log_out},
+    {"logs", show_log},
     {"model", list_models},
     {"model-list", list_models},
     {"model-rollback", roll_model_back},
     {"model-unload", unload_model},
     {"shutdown", shut_down},
     {"status", show_status},
+    {"submit", submit_jobs},
+    {"token", list_tokens},
+    {"token-create", create_token},
+    {"token-list", list_tokens},
+    {"token-revoke", revoke_token},
+    {"wait", wait_for_jobs},
+    {"workers", list_workers},
 };
 // clang-format on
 

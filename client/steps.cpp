@@ -35,17 +35,6 @@ std::string command_line(const Invocation& invocation) {
   return line;
 }
 
-Severity to_severity(v1::LogLine::Severity severity) {
-  if (severity == v1::LogLine::SEVERITY_DETAIL) return Severity::kDetail;
-  return severity == v1::LogLine::SEVERITY_INFO ? Severity::kInfo : Severity::kWarning;
-}
-
-/// A status that we do not know must not pass for a success when the shell cuts it to a byte.
-ErrorKind to_error_kind(int exit_status) {
-  return 0 < exit_status && exit_status <= 255 ? static_cast<ErrorKind>(exit_status)
-                                               : ErrorKind::kBadInput;
-}
-
 class StepRun {
  public:
   StepRun(const Invocation& invocation, bool verbose)
@@ -112,6 +101,16 @@ class StepRun {
 };
 
 }  // namespace
+
+Severity to_severity(v1::LogLine::Severity severity) {
+  if (severity == v1::LogLine::SEVERITY_DETAIL) return Severity::kDetail;
+  return severity == v1::LogLine::SEVERITY_INFO ? Severity::kInfo : Severity::kWarning;
+}
+
+ErrorKind to_error_kind(int exit_status) {
+  return 0 < exit_status && exit_status <= 255 ? static_cast<ErrorKind>(exit_status)
+                                               : ErrorKind::kBadInput;
+}
 
 void run_on_daemon(const Invocation& invocation, const DaemonLocator& locator, bool verbose) {
   StepRun(invocation, verbose).run(locator);

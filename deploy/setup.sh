@@ -3,17 +3,19 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-build=(ccache cmake flatbuffers-compiler g++ libacl1-dev libarchive-dev libboost1.81-dev libflatbuffers-dev
-  libgrpc++-dev libhdf5-dev libprotobuf-dev libspdlog-dev libssl-dev mold ninja-build
-  nlohmann-json3-dev ocl-icd-opencl-dev pkg-config pocl-opencl-icd prometheus-cpp-dev
-  protobuf-compiler protobuf-compiler-grpc zlib1g-dev)
-runtime=(libacl1 libarchive13 libflatbuffers2 libfmt9 libgrpc++1.51 libhdf5-103-1 libprometheus-cpp-core1.0 libprotobuf32
-  libspdlog1.10 libssl3 ocl-icd-libopencl1 pocl-opencl-icd)
+build=(ccache cmake flatbuffers-compiler g++ libacl1-dev libarchive-dev libboost1.81-dev
+  libflatbuffers-dev libgrpc++-dev libhdf5-dev libnats-dev libprotobuf-dev libseccomp-dev
+  libspdlog-dev libsqlite3-dev libssl-dev mold ninja-build nlohmann-json3-dev ocl-icd-opencl-dev
+  pkg-config pocl-opencl-icd prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev)
+runtime=(libacl1 libarchive13 libflatbuffers2 libfmt9 libgrpc++1.51 libhdf5-103-1 libnats3.4
+  libprometheus-cpp-core1.0 libprotobuf32 libseccomp2 libspdlog1.10 libsqlite3-0 libssl3
+  ocl-icd-libopencl1 pocl-opencl-icd)
+tests=(ca-certificates chromium-headless-shell curl libgmock-dev libgtest-dev nats-server python3-venv)
 
 case ${1-build} in
   build) packages=("${build[@]}") ;;
   example) packages=("${build[@]}" dataset-fashion-mnist) ;;
-  tests) packages=("${build[@]}" ca-certificates curl libgmock-dev libgtest-dev python3-venv) ;;
+  tests) packages=("${build[@]}" "${tests[@]}") ;;
   aarch64) packages=(g++-aarch64-linux-gnu googletest qemu-user) ;;
   lint) packages=(clang-format-19 clang-tidy-22 git libstdc++-12-dev-arm64-cross shellcheck) ;;
   runtime) packages=("${runtime[@]}") ;;

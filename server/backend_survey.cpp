@@ -26,6 +26,7 @@ void BackendSurvey::try_in_worker() {
   const std::unique_ptr<Worker> worker = workers_->spawn();
   v1::Assignment assignment;
   assignment.mutable_backends_to_try()->Add(names_.begin() + std::ssize(findings_), names_.end());
+  workers_->confine(assignment, /*has_devices=*/true);
   worker->socket().send(assignment);
   for (const std::string& name : assignment.backends_to_try()) {
     v1::WorkerMessage message;
@@ -43,6 +44,13 @@ void BackendSurvey::try_in_worker() {
     findings_.push_back(std::move(finding));
     if (!lives) return;
   }
+}
+
+std::vector<std::string> BackendSurvey::working() {
+  try_backends();
+  v1::DaemonStatus status;
+  describe(status);
+  return {status.backends().begin(), status.backends().end()};
 }
 
 void BackendSurvey::describe(v1::DaemonStatus& status) const {

@@ -21,6 +21,8 @@ class BackendSurvey {
 
   /// Also logs what it finds.
   void try_backends();
+  /// Tries them first.
+  std::vector<std::string> working();
   /// With what is known so far.
   void describe(v1::DaemonStatus& status) const;
 

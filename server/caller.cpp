@@ -1,5 +1,6 @@
 #include "server/caller.h"
 
+#include <netdb.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -64,13 +65,17 @@ Caller caller_at(int connection) {
     Caller caller = owner_of_daemon();
     caller.peer.user = std::async(std::launch::deferred, owner_of_socket,
                                   concat(end_text(theirs), ' ', end_text(ours)));
+    char host[NI_MAXHOST] = {};
+    getnameinfo(reinterpret_cast<sockaddr*>(&theirs), their_size, host, sizeof host, nullptr, 0,
+                NI_NUMERICHOST);
+    caller.origin = host;
     return caller;
   }
   const bool is_admin = peer.uid == 0 || peer.uid == geteuid();
-  return {
-      std::to_string(peer.uid),
-      is_admin ? Role::kAdmin : Role::kCompile,
-      {std::async(std::launch::deferred, [peer] { return std::optional(peer.uid); }), peer.pid}};
+  return {std::to_string(peer.uid),
+          is_admin ? Role::kAdmin : Role::kCompile,
+          {std::async(std::launch::deferred, [peer] { return std::optional(peer.uid); }), peer.pid},
+          concat("pid ", peer.pid)};
 }
 
 std::string_view role_name(Role role) {
@@ -80,6 +85,8 @@ std::string_view role_name(Role role) {
 
 void require_role(const Caller& caller, Role needed) {
   if (caller.role >= needed) return;
+  if (caller.role == Role::kNone)
+    refuse(Code::kUnauthenticated, "the daemon asks for a token; `onecc login` stores one");
   refuse(Code::kDenied, "that takes the role ", role_name(needed), ", and yours is ",
          role_name(caller.role));
 }

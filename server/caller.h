@@ -28,6 +28,8 @@ struct Caller {
   std::string user;
   Role role = Role::kNone;
   Peer peer;
+  /// For the audit log.
+  std::string origin;
 
   bool is_admin() const { return role == Role::kAdmin; }
 };
@@ -35,7 +37,7 @@ struct Caller {
 /// The daemon's own user.
 Caller owner_of_daemon();
 
-/// Who has connected to this accepted socket.
+/// Who has connected to this accepted socket. On TCP that is taken to be the daemon's own user.
 Caller caller_at(int connection);
 
 std::string_view role_name(Role role);

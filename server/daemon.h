@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/options/address.h"
+#include "server/access/certificate.h"
+#include "server/access/gatekeeper.h"
 #include "server/serving/serving.h"
 
 namespace oned {
@@ -17,17 +18,31 @@ struct DaemonSettings {
   std::filesystem::path state_dir;
   std::vector<Address> addresses;
   std::optional<Address> http_address;
+  /// The group that may use its Unix sockets, or empty.
+  std::string socket_group;
+  TlsFiles tls;
+  Gatekeeper::Settings access;
+  /// None if workers are not to be confined.
+  std::optional<Sandbox> sandbox;
+
   std::vector<std::string> backends;
   const Backends* runtime = nullptr;
-  Serving::Settings serving;
   /// Whether workers can say which of those run here.
   bool can_try_backends = false;
-  int max_jobs = 1;
-  uint64_t store_bytes = 0;
+  Serving::Settings serving;
+
+  /// Without its folders.
+  JobRunner::Settings jobs;
+  BlobStore::Limits store;
+  size_t user_jobs = 0;
+  int max_attempts = 1;
+  Seconds retention{};
+  std::optional<NatsSettings> farm;
+  std::string worker_name;
+  std::vector<std::string> labels;
+
   /// How long accepted work may go on once the daemon is told to stop.
   Seconds grace{};
-  /// How long a measurement waits for the other jobs to end.
-  Seconds measure_wait{};
   /// Without it, the daemon stays however long it is idle.
   std::optional<Seconds> idle_limit;
 };

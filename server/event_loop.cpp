@@ -1,5 +1,6 @@
 #include "server/event_loop.h"
 
+#include <grp.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -24,27 +25,33 @@ namespace fs = std::filesystem;
 using boost::system::error_code;
 using Stream = asio::generic::stream_protocol;
 
-asio::ip::address loopback_host(const Address& address) {
-  if (address.host == "localhost") return asio::ip::address_v4::loopback();
-  error_code error;
-  asio::ip::address host = asio::ip::make_address(address.host, error);
-  if (error || !host.is_loopback()) {
-    fail_as(ErrorKind::kUsage, "refusing to listen on ", address.text(),
-            ": oned has no authentication, so it takes only Unix sockets and loopback addresses");
-  }
-  return host;
+asio::ip::tcp::endpoint endpoint_of(const Address& address, const asio::any_io_executor& executor) {
+  if (address.host == "localhost") return {asio::ip::address_v4::loopback(), address.port};
+  return *asio::ip::tcp::resolver(executor)
+              .resolve(address.host, std::to_string(address.port), asio::ip::resolver_base::passive)
+              .begin();
 }
 
-/// A listening socket. A Unix one is for its owner alone, and its file goes away with it.
+void open_to_group(const fs::path& socket, const std::string& name) {
+  const group* found = getgrnam(name.c_str());
+  if (found == nullptr) fail_as(ErrorKind::kUsage, "there is no group '", name, "'");
+  if (chown(socket.c_str(), -1, found->gr_gid) != 0)
+    fail_with_errno("cannot give the socket to " + name);
+  permissions(socket, fs::perms::group_read | fs::perms::group_write, fs::perm_options::add);
+}
+
+/// A listening socket. A Unix one is for its owner and one group, and its file goes away with it.
 class Listener {
  public:
-  Listener(asio::io_context& io, Address address, EventLoop::OnConnection on_connection)
+  Listener(asio::io_context& io, Address address, const std::string& group,
+           EventLoop::OnConnection on_connection)
       : address_(std::move(address)),
         on_connection_(std::move(on_connection)),
         acceptor_(io),
         pause_(io) {
     try {
       address_.is_unix() ? bind_unix() : bind_tcp();
+      if (address_.is_unix() && !group.empty()) open_to_group(address_.socket, group);
       acceptor_.listen();
     } catch (const boost::system::system_error& error) {
       fail("cannot listen on ", address_.text(), ": ", error.code().message());
@@ -93,7 +100,8 @@ class Listener {
   }
 
   void bind_tcp() {
-    asio::ip::tcp::acceptor tcp(acceptor_.get_executor(), {loopback_host(address_), address_.port});
+    asio::ip::tcp::acceptor tcp(acceptor_.get_executor(),
+                                endpoint_of(address_, acceptor_.get_executor()));
     const asio::ip::tcp::endpoint bound = tcp.local_endpoint();
     address_.port = bound.port();
     acceptor_.assign(bound.protocol(), tcp.release());
@@ -107,14 +115,17 @@ class Listener {
 
 }  // namespace
 
-void require_local(const Address& address) {
-  if (!address.is_unix()) loopback_host(address);
+void require_protected(const Address& address) {
+  if (address.is_local() || address.is_tls) return;
+  fail_as(ErrorKind::kUsage, "refusing to listen on ", address.text(),
+          ": beyond loopback it takes TLS and tokens. Write tls:", address.text(),
+          ", once `oned --init HOST` has made a certificate");
 }
 
 class EventLoop::State {
  public:
-  Address listen(const Address& address, OnConnection on_connection) {
-    return listeners_.emplace_back(io_, address, std::move(on_connection)).address();
+  Address listen(const Address& address, const std::string& group, OnConnection on_connection) {
+    return listeners_.emplace_back(io_, address, group, std::move(on_connection)).address();
   }
 
   void start_accepting() {
@@ -154,8 +165,9 @@ EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
 
 EventLoop::~EventLoop() = default;
 
-Address EventLoop::listen(const Address& address, OnConnection on_connection) {
-  return state_->listen(address, std::move(on_connection));
+Address EventLoop::listen(const Address& address, const std::string& group,
+                          OnConnection on_connection) {
+  return state_->listen(address, group, std::move(on_connection));
 }
 
 void EventLoop::start_accepting() { state_->start_accepting(); }

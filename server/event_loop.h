@@ -9,9 +9,8 @@
 
 namespace oned {
 
-/// Fails as bad usage unless the address is a Unix socket or on loopback. Anyone who reaches the
-/// daemon over TCP acts as its owner.
-void require_local(const Address& address);
+/// Fails as bad usage unless the address is a Unix socket, is on loopback, or has TLS.
+void require_protected(const Address& address);
 
 /// The daemon's main thread: it accepts connections, takes signals and keeps time.
 class EventLoop {
@@ -30,8 +29,8 @@ class EventLoop {
   ~EventLoop();
 
   /// Returns the address with the port that the system chose for port 0. Clients can connect, but
-  /// wait for start_accepting().
-  Address listen(const Address& address, OnConnection on_connection);
+  /// wait for start_accepting(). `group`, unless empty, may use a Unix socket too.
+  Address listen(const Address& address, const std::string& group, OnConnection on_connection);
   /// Thread-safe.
   void start_accepting();
 

@@ -58,6 +58,8 @@ HttpReply error_reply(const Refusal& refusal) {
   HttpReply reply = {.status = http_status(refusal.code()),
                      .body = compact_text({{"error", refusal.what()}})};
   if (refusal.code() == Code::kUnavailable) reply.headers = {{"Retry-After", "1"}};
+  if (refusal.code() == Code::kUnauthenticated)
+    reply.headers = {{"WWW-Authenticate", R"(Basic realm="oned: a token as the password")"}};
   return reply;
 }
 

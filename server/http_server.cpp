@@ -108,8 +108,7 @@ class HttpServer::Session : public std::enable_shared_from_this<Session> {
       request_.headers.emplace(lower_case(field.name_string()), field.value());
     try {
       route_ = &find_route(shared_.settings.routes, request_);
-      request_.caller = shared_.settings.identify(request_);
-      require_role(request_.caller, route_->role);
+      request_.caller = shared_.settings.identify(request_, route_->role);
       const size_t limit =
           route_->role == Role::kNone ? kOpenBodyBytes : shared_.settings.max_body_bytes;
       if (parser_->content_length().value_or(0) > limit) throw too_large();

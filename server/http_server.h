@@ -13,8 +13,8 @@ class HttpServer {
  public:
   struct Settings {
     std::vector<HttpRoute> routes;
-    /// Who makes a request, of which only the headers have come. It may refuse.
-    std::function<Caller(const HttpRequest&)> identify;
+    /// Who makes a request, of which only the headers have come. It refuses one who lacks the role.
+    std::function<Caller(const HttpRequest&, Role needed)> identify;
     size_t max_body_bytes = 0;
   };
 

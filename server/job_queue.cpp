@@ -1,10 +1,12 @@
 #include "server/job_queue.h"
 
 #include <algorithm>
+#include <map>
 
 namespace oned {
 
-JobQueue::Ticket::Ticket(JobQueue& queue) : queue_(queue) {
+JobQueue::Ticket::Ticket(JobQueue& queue, std::string user)
+    : queue_(queue), user_(std::move(user)) {
   const std::lock_guard lock(queue_.mutex_);
   queue_.tickets_.push_back(this);
   queue_.advance();
@@ -50,8 +52,15 @@ void JobQueue::advance() {
   if (waiter != tickets_.end()) {
     if (running == 0) (*waiter)->state_ = kAlone;
   } else {
-    for (Ticket* ticket : tickets_) {
-      if (ticket->state_ == kQueued && running++ < slots_) ticket->state_ = kRunning;
+    std::map<std::string, int> shares;
+    for (const Ticket* ticket : tickets_)
+      shares[ticket->user_] += ticket->state_ == kRunning ? 1 : 0;
+    for (; running < slots_ && count(kQueued) > 0; ++running) {
+      Ticket* next = std::ranges::min(tickets_, {}, [&](const Ticket* it) {
+        return it->state_ == kQueued ? shares[it->user_] : slots_;
+      });
+      next->state_ = kRunning;
+      ++shares[next->user_];
     }
   }
   advanced_.notify_all();

@@ -4,16 +4,18 @@
 #include <condition_variable>
 #include <list>
 #include <mutex>
+#include <string>
 
 namespace oned {
 
-/// Lets a limited number of jobs run at once, in the order of their arrival. Thread-safe.
+/// Lets a limited number of jobs run at once, in the order of their arrival, but first that of the
+/// user who has the fewest running. Thread-safe.
 class JobQueue {
  public:
   /// A job's place in the queue, and later its slot.
   class Ticket {
    public:
-    explicit Ticket(JobQueue& queue);
+    explicit Ticket(JobQueue& queue, std::string user = "");
     Ticket(const Ticket&) = delete;
     Ticket& operator=(const Ticket&) = delete;
     ~Ticket();
@@ -32,6 +34,7 @@ class JobQueue {
     enum class State { kQueued, kRunning, kWaitingToBeAlone, kAlone };
 
     JobQueue& queue_;
+    const std::string user_;
     State state_ = State::kQueued;
   };
 

@@ -6,29 +6,15 @@
 #include <csignal>
 #include <iostream>
 
-#include "core/base/cores.h"
 #include "core/base/error.h"
 #include "core/base/version.h"
 #include "core/options/help.h"
-#include "core/options/invocation.h"
-#include "server/daemon.h"
+#include "core/options/spelling.h"
+#include "server/daemon_settings.h"
 #include "server/log.h"
 
 namespace oned {
 namespace {
-
-Serving::Settings read_serving(const Options& options) {
-  Serving::Settings settings = {
-      .threads = options.has("inference_threads")
-                     ? static_cast<int>(options.integer("inference_threads"))
-                     : available_cores(),
-      .request_bytes = static_cast<size_t>(options.integer("request_megabytes")) << 20};
-  if (options.has("model_megabytes"))
-    settings.budget_bytes = options.integer("model_megabytes") << 20;
-  if (options.has("model_repository"))
-    settings.repository = user_path(options.text("model_repository"));
-  return settings;
-}
 
 /// Each client takes a descriptor, and so does each of its regions.
 void allow_all_descriptors() {
@@ -45,28 +31,17 @@ void keep_freed_memory() {
   mallopt(M_TRIM_THRESHOLD, 16 << 20);
 }
 
-DaemonSettings read_settings(const Arguments& arguments, const Engine& engine) {
-  using Seconds = DaemonSettings::Seconds;
-  const Options options = arguments.settings(daemon_command());
-  DaemonSettings settings = {
-      .state_dir =
-          options.has("state_dir") ? user_path(options.text("state_dir")) : default_state_dir(),
-      .backends = engine.backends,
-      .runtime = engine.runtime,
-      .serving = read_serving(options),
-      .can_try_backends = engine.device_of != nullptr,
-      .max_jobs = options.has("max_jobs") ? static_cast<int>(options.integer("max_jobs"))
-                                          : available_cores(),
-      .store_bytes = static_cast<uint64_t>(options.integer("store_megabytes")) << 20,
-      .grace = Seconds(options.real("grace_seconds")),
-      .measure_wait = Seconds(options.real("measure_wait_seconds"))};
-  if (options.has("idle_seconds")) settings.idle_limit = Seconds(options.real("idle_seconds"));
-  if (options.has("http")) settings.http_address = Address::parse(options.text("http"));
-  for (const std::string& text : arguments.all("listen")) {
-    settings.addresses.push_back(Address::parse(text));
-  }
-  if (settings.addresses.empty()) settings.addresses = {default_address(settings.state_dir)};
-  return settings;
+/// Prints the token, which nothing else has.
+void make_first_access(const DaemonSettings& settings, const std::string& hosts) {
+  create_private_folder(settings.state_dir);
+  const std::vector<std::string> names = comma_list(hosts);
+  make_certificate(settings.tls, names);
+  std::cout << Tokens(settings.access.tokens_file).create("admin", "admin").secret() << '\n';
+  const Address example = {.host = names[0], .port = 7700, .is_tls = true};
+  std::cerr << "That is the token of the user admin. Start oned with --listen " << example.text()
+            << ", copy " << settings.tls.certificate.string()
+            << " to a client, and give the token to\n  onecc login " << example.text()
+            << " --certificate " << settings.tls.certificate.filename().string() << '\n';
 }
 
 void run(const std::vector<std::string>& words, const Engine& engine) {
@@ -77,13 +52,18 @@ void run(const std::vector<std::string>& words, const Engine& engine) {
     std::cout << help_text(*command);
   } else if (arguments.has("version")) {
     std::cout << "oned version " << version() << '\n';
+  } else if (arguments.has("init")) {
+    make_first_access(read_settings(arguments, engine), arguments.one("init"));
   } else {
+    const DaemonSettings settings = read_settings(arguments, engine);
+    for (const char* secret : {"ONED_NATS", "ONED_TOKEN"})
+      unsetenv(secret);  // Workers inherit the rest.
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGCHLD, SIG_DFL);  // If our parent ignored it, workers would leave no status.
     allow_all_descriptors();
     keep_freed_memory();
     start_logging(arguments.has("verbose"));
-    run_daemon(read_settings(arguments, engine));
+    run_daemon(settings);
   }
 }
 

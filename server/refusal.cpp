@@ -1,7 +1,5 @@
 #include "server/refusal.h"
 
-#include <google/protobuf/stubs/common.h>
-
 #include <algorithm>
 
 #include "core/base/error.h"
@@ -58,11 +56,6 @@ Refusal Refusal::current() {
     log(Severity::kWarning, error.what());
     return {Code::kInternal, error.what()};
   }
-}
-
-std::string as_utf8(std::string text) {
-  google::protobuf::internal::UTF8CoerceToStructurallyValid(text, text.data(), '?');
-  return text;
 }
 
 }  // namespace oned

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/base/text.h"
+#include "proto/oned/v1/utf8.h"
 
 namespace oned {
 
@@ -56,8 +57,5 @@ template <class... Parts>
 void require_valid(bool condition, const Parts&... parts) {
   if (!condition) refuse<std::decay_t<const Parts>...>(Code::kInvalid, parts...);
 }
-
-/// With '?' for what is not UTF-8, as protobuf's strings must be.
-std::string as_utf8(std::string text);
 
 }  // namespace oned

@@ -12,10 +12,12 @@
 
 namespace oned {
 
+class Gatekeeper;
+class QueuedJobs;
 class Serving;
 
-/// Serves daemon.proto, inference.proto and health checks on the connections that it is handed.
-/// Destroying it cancels the calls in progress and waits for them.
+/// Serves daemon.proto, queue.proto, inference.proto and health checks on the connections that it
+/// is handed. Destroying it cancels the calls in progress and waits for them.
 class RpcServer {
  public:
   struct Parts {
@@ -25,6 +27,10 @@ class RpcServer {
     std::filesystem::path scratch;
     BackendSurvey& backends;
     Serving& serving;
+    QueuedJobs& queued;
+    Gatekeeper& keeper;
+    /// For the status.
+    std::string confinement;
   };
 
   explicit RpcServer(Parts parts);
@@ -37,8 +43,8 @@ class RpcServer {
   void start_draining();
 
  private:
-  class Services;
-  std::unique_ptr<Services> services_;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace oned

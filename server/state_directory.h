@@ -16,6 +16,7 @@ class StateDirectory {
   const std::filesystem::path& path() const { return path_; }
   /// For what backends are slow to make again.
   std::filesystem::path cache() const { return path_ / "cache"; }
+  std::filesystem::path jobs() const { return path_ / "jobs.sqlite"; }
   std::filesystem::path models() const { return path_ / "models"; }
   /// For uploads and jobs in progress. It starts empty.
   std::filesystem::path scratch() const { return path_ / "scratch"; }

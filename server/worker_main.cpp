@@ -11,7 +11,9 @@
 #include "proto/oned/v1/protocol.h"
 #include "proto/oned/v1/worker.pb.h"
 #include "server/backend_survey.h"
+#include "server/job_inputs.h"
 #include "server/message_socket.h"
+#include "server/sandbox.h"
 #include "server/serving/runner_main.h"
 #include "server/time_messages.h"
 
@@ -23,13 +25,7 @@ constexpr std::chrono::milliseconds kProgressInterval{50};
 /// The step knows its inputs by where they lie here, but the user by where they came from.
 std::string with_user_names(std::string text, const Step& step) {
   for (const auto& [option, files] : step.inputs) {
-    for (const InputFile& file : files) {
-      const std::string& path = file.path.native();
-      for (size_t at = text.find(path); at != std::string::npos;
-           at = text.find(path, at + file.name.size())) {
-        text.replace(at, path.size(), file.name);
-      }
-    }
+    for (const InputFile& file : files) replace_all(text, file.path, file.name);
   }
   return text;
 }
@@ -78,6 +74,14 @@ class SocketHost : public StepHost {
     v1::WorkerMessage request;
     request.set_run_alone(true);
     return ask(request).granted();
+  }
+
+  void note_figures(const std::map<std::string, double>& values,
+                    const std::string& device) override {
+    v1::WorkerMessage message;
+    message.mutable_figures()->mutable_values()->insert(values.begin(), values.end());
+    message.mutable_figures()->set_device(device);
+    daemon_.send(message);
   }
 
   TimeFiles read_times() override {
@@ -166,6 +170,9 @@ void run_worker(const Engine& engine) {
   MessageSocket daemon{Descriptor(kWorkerSocket)};
   v1::Assignment assignment;
   if (!daemon.receive(assignment)) _exit(EXIT_FAILURE);
+  // Before there is a second thread, which it would not hold for.
+  if (assignment.has_confinement())
+    confine_this_process(assignment.confinement(), assignment.cache_folder());
 
   std::thread watchdog([&] {
     daemon.wait_for_hangup();

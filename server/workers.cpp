@@ -9,8 +9,10 @@
 
 #include <csignal>
 #include <cstring>
+#include <fstream>
 
 #include "core/base/error.h"
+#include "proto/oned/v1/worker.pb.h"
 #include "server/log.h"
 #include "server/worker_main.h"
 
@@ -60,6 +62,12 @@ Worker::Worker(const std::filesystem::path& program, const std::filesystem::path
   pid_ = spawn(program, folder(), theirs.get());
 }
 
+uint64_t Worker::resident_bytes() const {
+  uint64_t pages = 0, resident = 0, of_files = 0;
+  std::ifstream(concat("/proc/", pid_, "/statm")) >> pages >> resident >> of_files;
+  return (resident - of_files) * sysconf(_SC_PAGESIZE);
+}
+
 void Worker::yield_to_others() const {
   std::error_code has_ended;
   for (std::filesystem::directory_iterator thread(concat("/proc/", pid_, "/task"), has_ended), end;
@@ -97,9 +105,20 @@ Error Worker::obituary() {
   return {kind, concat(text, " and wrote to standard error:\n", tail)};
 }
 
-WorkerPool::WorkerPool(std::filesystem::path program, std::filesystem::path scratch)
-    : program_(std::move(program)), scratch_(std::move(scratch)) {
+WorkerPool::WorkerPool(std::filesystem::path program, std::filesystem::path scratch,
+                       const Sandbox* sandbox)
+    : program_(std::move(program)), scratch_(std::move(scratch)), sandbox_(sandbox) {
   replenish();
+}
+
+void WorkerPool::confine(v1::Assignment& assignment, bool has_devices) const {
+  if (sandbox_ == nullptr) return;
+  v1::Confinement& confinement = *assignment.mutable_confinement();
+  confinement.set_has_devices(has_devices);
+  if (!assignment.served_folder().empty()) confinement.add_readable(assignment.served_folder());
+  if (!has_devices) return;
+  for (const std::string& path : sandbox_->readable) confinement.add_readable(path);
+  for (const std::string& path : sandbox_->writable) confinement.add_writable(path);
 }
 
 std::unique_ptr<Worker> WorkerPool::take() {

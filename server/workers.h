@@ -8,9 +8,14 @@
 
 #include "core/base/error.h"
 #include "server/message_socket.h"
+#include "server/sandbox.h"
 #include "server/scratch_folder.h"
 
 namespace oned {
+
+namespace v1 {
+class Assignment;
+}
 
 /// A process that serves one job, with a folder and a process group of its own. Both end with
 /// this object.
@@ -23,6 +28,8 @@ class Worker {
   const std::filesystem::path& folder() const { return folder_.path(); }
   MessageSocket& socket() { return socket_; }
 
+  /// What it has in memory, without the files that it maps.
+  uint64_t resident_bytes() const;
   /// From now on, its threads run only on a core that nothing else wants.
   void yield_to_others() const;
   /// Kills what is left of its process group, and waits for it.
@@ -42,7 +49,12 @@ class Worker {
 /// Keeps a worker spawned ahead, so that a job need not wait for a program to load. Thread-safe.
 class WorkerPool {
  public:
-  WorkerPool(std::filesystem::path program, std::filesystem::path scratch);
+  /// Without a sandbox, workers are not confined.
+  WorkerPool(std::filesystem::path program, std::filesystem::path scratch,
+             const Sandbox* sandbox = nullptr);
+
+  /// Says in the assignment what its worker may reach. It may write in its cache folder.
+  void confine(v1::Assignment& assignment, bool has_devices) const;
 
   std::unique_ptr<Worker> take();
   /// One that leaves the spare for the next job.
@@ -53,6 +65,7 @@ class WorkerPool {
  private:
   const std::filesystem::path program_;
   const std::filesystem::path scratch_;
+  const Sandbox* const sandbox_;
   std::mutex mutex_;
   std::unique_ptr<Worker> spare_;
 };

@@ -42,6 +42,7 @@ void Link::call(const std::string& method, const Message& request, Message& resp
   const grpc::internal::RpcMethod unary(method.c_str(), grpc::internal::RpcMethod::NORMAL_RPC);
   for (std::optional<Clock::time_point> end_of_patience;;) {
     grpc::ClientContext context;
+    channel_.authorize(context);
     if (terms.deadline != Clock::time_point::max()) context.set_deadline(terms.deadline);
     if (method.ends_with("Register"))
       context.AddMetadata(v1::kProcessKey, std::to_string(getpid()));

@@ -1,5 +1,6 @@
 #include "core/options/address.h"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <pwd.h>
 #include <sys/auxv.h>
@@ -17,7 +18,7 @@
 namespace oned {
 namespace {
 
-constexpr std::string_view kUnixScheme = "unix:";
+constexpr std::string_view kUnixScheme = "unix:", kTlsScheme = "tls:";
 
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
@@ -38,20 +39,34 @@ Address Address::parse(const std::string& text) {
     return {.socket = user_path(text.substr(kUnixScheme.size()))};
   }
   const size_t colon = text.rfind(':');
-  Address address = {.host = text.substr(0, colon)};
+  const size_t start =
+      text.starts_with(kTlsScheme) && colon > kTlsScheme.size() ? kTlsScheme.size() : 0;
+  Address address = {.host = text.substr(start, colon - start), .is_tls = start > 0};
   const bool bracketed = address.host.starts_with('[') && address.host.ends_with(']');
   if (bracketed) address.host = address.host.substr(1, address.host.size() - 2);
   const char* end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data() + (colon + 1), end, address.port);
   if (colon == std::string::npos || error != std::errc() || stop != end || address.host.empty() ||
       address.host.find_first_of(bracketed ? "/ " : "/ :") != std::string::npos) {
-    fail_as(ErrorKind::kUsage, "'", text, "' is not an address: write unix:PATH or HOST:PORT");
+    fail_as(ErrorKind::kUsage, "'", text,
+            "' is not an address: write unix:PATH, HOST:PORT or tls:HOST:PORT");
   }
   return address;
 }
 
+bool Address::is_local() const {
+  in_addr number{};
+  const bool is_loopback = inet_pton(AF_INET, host.c_str(), &number) == 1 &&
+                           ntohl(number.s_addr) >> 24 == IN_LOOPBACKNET;
+  return is_unix() || is_loopback || host == "localhost" || host == "::1";
+}
+
 std::string Address::text() const {
-  if (is_unix()) return concat(kUnixScheme, socket.string());
+  return is_unix() ? concat(kUnixScheme, socket.string())
+                   : concat(is_tls ? kTlsScheme : "", host_and_port());
+}
+
+std::string Address::host_and_port() const {
   return host.find(':') == std::string::npos ? concat(host, ":", port)
                                              : concat("[", host, "]:", port);
 }
@@ -62,6 +77,11 @@ std::filesystem::path default_state_dir() {
   }
   const std::filesystem::path state_home = environment("XDG_STATE_HOME");
   return (state_home.is_absolute() ? state_home : home_folder() / ".local/state") / "oned";
+}
+
+std::filesystem::path configuration_dir() {
+  const std::filesystem::path home = environment("XDG_CONFIG_HOME");
+  return (home.is_absolute() ? home : home_folder() / ".config") / "oned";
 }
 
 Address default_address(const std::filesystem::path& state_dir) {

@@ -15,16 +15,23 @@ struct Address {
   /// An IPv6 address has no brackets here.
   std::string host;
   uint16_t port = 0;
+  bool is_tls = false;
 
-  /// Reads `unix:PATH` or `HOST:PORT`. Fails as bad usage.
+  /// Reads `unix:PATH`, `HOST:PORT` or `tls:HOST:PORT`. Fails as bad usage.
   static Address parse(const std::string& text);
 
   bool is_unix() const { return !socket.empty(); }
+  /// Whether what is sent to it stays on this machine.
+  bool is_local() const;
   std::string text() const;
+  std::string host_and_port() const;
 };
 
 /// Where this user's own daemon keeps its state: $ONED_STATE_DIR, or `oned` in the XDG state home.
 std::filesystem::path default_state_dir();
+
+/// `oned` in the XDG configuration home.
+std::filesystem::path configuration_dir();
 
 /// Where a daemon listens unless it is told otherwise.
 Address default_address(const std::filesystem::path& state_dir);

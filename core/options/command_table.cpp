@@ -10,11 +10,6 @@ namespace {
 using enum OptionKind;
 using namespace rows;
 
-Option optimization_group() {
-  return valued(kTexts, "optimization_group", 'O', "NAME",
-                "add the passes of the group O<NAME>, such as -O1");
-}
-
 Option tolerance(std::string_view help) { return number(kReal, "tolerance", 0, 1e9, help); }
 
 Command onecc() {
@@ -26,6 +21,7 @@ Command onecc() {
   command.controls.push_back(
       valued(kText, "config", 'C', "FILE", "run the steps that this cfg file switches on"));
   command.controls.push_back(optimization_group());
+  for (const Option& control : cache_controls()) command.controls.push_back(control);
   return command;
 }
 
@@ -129,9 +125,9 @@ std::vector<Command> make_commands() {
       unbuilt_command("init", "onecc init"),
   };
   std::vector<Command> all = {onecc()};
-  for (const auto& part :
-       {import_commands(), tensorflow_commands(), caffe_commands(), quantize_commands(),
-        run_commands(), data_commands(), serving_commands(), codegen_commands(), others})
+  for (const auto& part : {import_commands(), tensorflow_commands(), caffe_commands(),
+                           quantize_commands(), run_commands(), data_commands(), serving_commands(),
+                           codegen_commands(), team_commands(), others})
     all.insert(all.end(), part.begin(), part.end());
   return all;
 }
@@ -141,38 +137,6 @@ std::vector<Command> make_commands() {
 std::span<const Command> commands() {
   static const std::vector<Command> table = make_commands();
   return table;
-}
-
-const Command& daemon_command() {
-  static const Command command = {
-      .typed = "oned",
-      .summary = "the daemon that compiles and runs neural networks for onecc",
-      .options =
-          {valued(kTexts, "listen", '\0', "ADDRESS",
-                  "unix:PATH or a loopback HOST:PORT; repeats; by default a socket in --state_dir"),
-           valued(kText, "state_dir", '\0', "DIR",
-                  "where it keeps its files; by default $ONED_STATE_DIR or ~/.local/state/oned"),
-           number(kInteger, "max_jobs", 1, 1024, "jobs that run at once; by default one per core"),
-           with_default("4096", number(kInteger, "store_megabytes", 0, 1e9,
-                                       "above this, the files unused for longest are dropped")),
-           with_default("30", number(kReal, "grace_seconds", 0, 86400,
-                                     "how long jobs may go on after it is told to stop")),
-           with_default("60", number(kReal, "measure_wait_seconds", 0, 86400,
-                                     "how long a measurement waits for the other jobs to end")),
-           number(kReal, "idle_seconds", 0.1, 1e6, "exit after this long without a call"),
-           valued(kText, "http", '\0', "HOST:PORT",
-                  "also serve REST inference, health and /metrics"),
-           valued(kText, "model_repository", '\0', "DIR",
-                  "serve the models in this folder, which has Triton's layout"),
-           number(kInteger, "model_megabytes", 1, 1e9,
-                  "above this, idle models are unloaded until their next request"),
-           number(kInteger, "inference_threads", 1, 1024,
-                  "the threads that all served models share; by default one per core"),
-           with_default("1024", number(kInteger, "request_megabytes", 1, 2047,
-                                       "the largest inference request")),
-           unbuilt(kText, "nats")},
-      .controls = basic_controls()};
-  return command;
 }
 
 }  // namespace oned

@@ -120,7 +120,7 @@ class FlagParser {
   void read_bare_word(std::string_view word) {
     if (!command_->subcommands().empty()) return enter_subcommand(word);
     for (const Option& option : command_->options) {
-      if (option.positional && !arguments_.has(option.name)) {
+      if (option.positional && (option.repeats() || !arguments_.has(option.name))) {
         return arguments_.set(option, std::string(word));
       }
     }

@@ -92,6 +92,16 @@ Option executor() {
                 "Linear, which is the default, Dataflow or Parallel");
 }
 
+Option optimization_group() {
+  return valued(kTexts, "optimization_group", 'O', "NAME",
+                "add the passes of the group O<NAME>, such as -O1");
+}
+
+std::vector<Option> cache_controls() {
+  return {toggle("no_cache", "run each step, and keep none in the daemon's cache"),
+          toggle("explain_cache", "say of each step why it runs, or that the cache has it")};
+}
+
 Option profile_data() {
   return toggle("generate_profile_data", "record which source operators each one stems from", 'p');
 }
@@ -115,6 +125,7 @@ Command step(std::string_view name, std::string_view typed, std::string_view sum
       valued(kText, "config", 'C', "FILE", "take missing options from this cfg file"));
   command.controls.push_back(
       valued(kText, "section", 'S', "NAME", "the section of it to read, if not the command's own"));
+  for (const Option& control : cache_controls()) command.controls.push_back(control);
   command.is_step = true;
   if (command.find_option("output_path") != nullptr) command.log_beside = "output_path";
   return command;

@@ -34,6 +34,8 @@ Option data_format();
 /// What open_scorer() reads.
 std::vector<Option> scoring_options();
 
+Option optimization_group();
+std::vector<Option> cache_controls();
 std::vector<Option> basic_controls();
 std::vector<Option> client_controls();
 
@@ -53,5 +55,6 @@ std::vector<Command> run_commands();
 std::vector<Command> data_commands();
 std::vector<Command> serving_commands();
 std::vector<Command> codegen_commands();
+std::vector<Command> team_commands();
 
 }  // namespace oned::rows

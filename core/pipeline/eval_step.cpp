@@ -10,6 +10,7 @@
 #include "core/pipeline/report.h"
 #include "core/pipeline/run_options.h"
 #include "core/pipeline/scoring.h"
+#include "core/pipeline/step_host.h"
 #include "core/runtime/session.h"
 
 namespace oned {
@@ -74,9 +75,12 @@ void save_as_reals(const fs::path& folder, std::span<const TensorView> outputs) 
   }
 }
 
-void report(const std::vector<Metric>& metrics, int64_t samples, const Options& options,
+void report(const std::vector<Metric>& metrics, int64_t samples, const Step& step,
             Reporter& reporter) {
+  const Options& options = step.options;
   const Metric& score = metrics.front();
+  if (step.host != nullptr && !std::isnan(score.value))
+    step.host->note_figures({{"score", score.value}}, "");
   Json json = {{"samples", samples}, {"metric", score.name}, {"score", score.value}};
   std::vector<std::vector<std::string>> rows = {{"samples", concat(samples)}};
   for (const auto& [name, value] : metrics) {
@@ -119,7 +123,7 @@ void run_eval(const Step& step, const Backends& backends, Reporter& reporter) {
     });
     reporter.progress("evaluating", i + 1, count);
   }
-  if (scorer) report(scorer->metrics(), count, options, reporter);
+  if (scorer) report(scorer->metrics(), count, step, reporter);
 }
 
 }  // namespace oned

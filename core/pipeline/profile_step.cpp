@@ -7,8 +7,10 @@
 #include "core/pipeline/report.h"
 #include "core/pipeline/run_pictures.h"
 #include "core/pipeline/scheduling.h"
+#include "core/pipeline/step_host.h"
 #include "core/pipeline/stored_tuning.h"
 #include "core/pipeline/tuned_package.h"
+#include "core/runtime/backend.h"
 
 namespace oned {
 namespace {
@@ -157,6 +159,18 @@ Json to_json(const Profile& profile) {
           {"operators", operators}};
 }
 
+void note_latency(const Profile& profile, const ModelToRun& model, StepHost& host) {
+  std::set<std::string> devices = {host_identity()};
+  for (const auto& [node, backend] : model.placed)
+    devices.insert(model.available.find(backend)->backend->identity());
+  devices.erase("");
+  const std::vector<double>& times = profile.sorted_ms;
+  host.note_figures({{"median_ms", profile.median()},
+                     {"min_ms", profile.min()},
+                     {"spread_ms", times[times.size() * 3 / 4] - times[times.size() / 4]}},
+                    concat(join(devices), ", ", model.conditions()));
+}
+
 std::string task_table(const Profile& profile) {
   double total_ms = 0;
   for (const TaskTime& task : profile.tasks) total_ms += task.ms;
@@ -229,6 +243,7 @@ void run_profile(const Step& step, const Backends& backends, Reporter& reporter)
   const Tuning tuning = tunes ? session.tune(inputs) : program->options().tuning;
   if (tunes && model.run_alone()) remember_tuning(step, tuning);
   profile.sorted_ms = time_runs({session, inputs}, step.options);
+  if (step.host != nullptr && model.run_alone()) note_latency(profile, model, *step.host);
   const int64_t runs = std::min(std::ssize(profile.sorted_ms), kMaxRunsPerOperator);
   profile.tasks = session.time_tasks(inputs, static_cast<int>(runs));
   if (step.options.has("explain")) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -27,6 +28,10 @@ class StepHost {
   /// Waits until no other job runs, and keeps it so until the step ends. False if that took too
   /// long.
   virtual bool wait_to_run_alone() = 0;
+
+  /// For a baseline to hold them against. `device` is what times among them depend on.
+  virtual void note_figures(const std::map<std::string, double>& /*values*/,
+                            const std::string& /*device*/) {}
 
   virtual TimeFiles read_times() = 0;
   /// None, with nothing changed, if the files have changed since read_times(). Else the path at

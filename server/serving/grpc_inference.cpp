@@ -93,7 +93,7 @@ class GrpcInference::Call : public std::enable_shared_from_this<Call> {
       is_stream_ = name == "ModelStreamInfer";
       method_ = InferenceMethod::find(is_stream_ ? "ModelInfer" : name);
       if (method_ == nullptr) refuse(Code::kUnimplemented, "oned has no method ", path);
-      require_role(caller(), method_->role);  // Before it may send us anything large.
+      caller();  // Before it may send us anything large.
       advance();
     } catch (const std::exception&) {
       finish(Refusal::current());
@@ -102,7 +102,7 @@ class GrpcInference::Call : public std::enable_shared_from_this<Call> {
 
   /// Asked for each request, so that a stream does not outlast its token.
   Caller caller() const {
-    Caller caller = shared_.identify(context_);
+    Caller caller = shared_.identify(context_, method_->role, method_->name);
     const auto named = context_.client_metadata().find(v1::kProcessKey);
     if (caller.peer.pid == 0 && named != context_.client_metadata().end()) {
       std::from_chars(named->second.begin(), named->second.end(), caller.peer.pid);

@@ -18,8 +18,9 @@ class Serving;
 /// server's network work. gRPC 1.51's callback API would not do: once idle, it naps for 100 ms.
 class GrpcInference {
  public:
-  /// It may refuse.
-  using Identify = std::function<Caller(const grpc::ServerContext&)>;
+  /// It refuses a caller who lacks the role.
+  using Identify =
+      std::function<Caller(const grpc::ServerContext&, Role needed, std::string_view action)>;
 
   GrpcInference(grpc::ServerBuilder& builder, Serving& serving, Identify identify);
   /// The server must have shut down.

@@ -31,7 +31,7 @@ struct InferenceMethod {
   /// Null if there is none.
   static const InferenceMethod* find(std::string_view name);
 
-  /// Neither blocks nor throws.
+  /// For a caller who has the role. It neither blocks nor throws.
   Canceller call(Serving& serving, const Caller& caller, const MessagePtr& request,
                  const Done& done) const;
 

@@ -2,6 +2,7 @@
 
 #include "core/runtime/backends.h"
 #include "server/log.h"
+#include "server/sandbox.h"
 
 namespace oned {
 namespace {
@@ -40,7 +41,9 @@ void ModelLoader::load(const VersionPtr& version) {
   if (version->lane->host()) return;
   make_room(version->known_bytes);
   const ServedDescription& description = version->lane->description();
-  const HostParts host_parts = {parts_.pool, parts_.cache_folder};
+  const Caller user = {version->stored.user,
+                       version->stored.is_trusted ? Role::kAdmin : Role::kCompile};
+  const HostParts host_parts = {parts_.pool, cache_folder_of(user, parts_.cache_folder)};
   try {
     std::unique_ptr<ModelHost> host =
         version->is_apart() || parts_.backends == nullptr

@@ -1,9 +1,9 @@
 #include "server/serving/model_registry.h"
 
 #include <charconv>
-#include <random>
 #include <ranges>
 
+#include "core/base/random_name.h"
 #include "server/durable.h"
 #include "server/log.h"
 
@@ -102,9 +102,8 @@ VersionPtr ModelRegistry::adopt(const Caller& caller, const std::string& name,
     require(is_regular_file(entry.symlink_status()) || is_directory(entry.symlink_status()),
             "the step left what is neither a file nor a folder");
   }
-  std::random_device random;
-  const StoredVersion stored = {number, concat(name, '-', std::hex, random(), random()),
-                                caller.is_admin(), fingerprint};
+  const StoredVersion stored = {number, concat(name, '-', random_name()), caller.is_admin(),
+                                caller.user, fingerprint};
   const auto version = std::make_shared<ServedVersion>(name, stored, folder_ / stored.folder);
   rename(folder, version->path);
   loader_.prepare(version);

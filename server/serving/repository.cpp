@@ -152,9 +152,10 @@ class Repository::Loading : public JobListener, public Reporter {
     (*step.mutable_options())["name"] = name_;
     add_input(*step.add_inputs(), model);
     VersionPtr version;
-    parts_.jobs.run(caller_, step, *this, [&](const fs::path& outputs, Reporter&) {
+    const auto adopt = [&](const fs::path& outputs, Reporter&) {
       version = parts_.registry.adopt(caller_, name_, outputs, number, fingerprint);
-    });
+    };
+    parts_.jobs.run(caller_, step, *this, {.harvest = adopt});
     if (has_gone()) refuse(Code::kCancelled, "the load was cancelled");
     if (!version) fail_as(static_cast<ErrorKind>(outcome_.exit_status()), outcome_.message());
     return version;
@@ -166,7 +167,8 @@ class Repository::Loading : public JobListener, public Reporter {
     input.set_option("model");
     input.set_name(model);
     for (const fs::path& file : files_under(root)) {
-      const std::string digest = parts_.store.add_copy(caller_, file, parts_.scratch);
+      parts_.store.require_room(caller_, file_size(file));
+      const std::string digest = parts_.store.add_copy(caller_, file);
       if (file == model) {
         input.set_file(digest);
         continue;

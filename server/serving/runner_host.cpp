@@ -1,7 +1,4 @@
-#include <unistd.h>
-
 #include <csignal>
-#include <fstream>
 
 #include "proto/oned/v1/worker.pb.h"
 #include "server/log.h"
@@ -32,6 +29,7 @@ class RunnerHost final : public ModelHost {
     assignment.set_served_folder(folder);
     assignment.set_threads(parts.pool.threads());
     assignment.set_cache_folder(parts.cache_folder);
+    workers.confine(assignment, description.needs_driver);
     worker_->socket().send(assignment);
     require(worker_->socket().is_readable(kOpeningPatience), "its runner did not open it in ",
             kOpeningPatience.count(), " minutes");
@@ -76,11 +74,7 @@ class RunnerHost final : public ModelHost {
     receive(views);
   }
 
-  size_t bytes() const override {
-    size_t pages = 0, resident = 0;
-    std::ifstream(concat("/proc/", worker_->pid(), "/statm")) >> pages >> resident;
-    return resident * sysconf(_SC_PAGESIZE);
-  }
+  size_t bytes() const override { return worker_->resident_bytes(); }
   bool is_serial() const override { return true; }
   bool is_broken() const override { return is_broken_ || worker_->socket().has_hung_up(); }
 

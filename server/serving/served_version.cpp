@@ -24,7 +24,7 @@ ServedModels parse_list(const Json& root, const fs::path& folder) {
         models[name] = {item.at("owner"), item.at("is_from_repository"), item.at("current")};
     for (const Json& entry : item.at("versions")) {
       const StoredVersion stored = {entry.at("number"), entry.at("folder"), entry.at("is_trusted"),
-                                    entry.at("fingerprint")};
+                                    entry.at("user"), entry.at("fingerprint")};
       require(v1::is_tree_path(stored.folder), "'", stored.folder, "' is no folder's name");
       const auto version = std::make_shared<ServedVersion>(name, stored, folder / stored.folder);
       version->is_listed = true;
@@ -72,6 +72,7 @@ void write_served_models(const fs::path& folder, const ServedModels& models) {
       item["versions"].push_back({{"number", number},
                                   {"folder", version->stored.folder},
                                   {"is_trusted", version->stored.is_trusted},
+                                  {"user", version->stored.user},
                                   {"fingerprint", version->stored.fingerprint}});
     }
   }

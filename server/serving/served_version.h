@@ -11,6 +11,8 @@ struct StoredVersion {
   std::string folder;
   /// Whether an administrator loaded it.
   bool is_trusted = false;
+  /// Who did.
+  std::string user;
   /// Of the repository's files and settings that it came from.
   std::string fingerprint;
 };

@@ -8,6 +8,7 @@ Serving::Serving(const Parts& parts, Settings its_settings)
     : settings(std::move(its_settings)),
       activity(parts.activity),
       jobs(parts.jobs),
+      audit(parts.audit),
       pool(settings.threads),
       registry(parts.models_folder,
                {pool, timers, chores, parts.workers, parts.backends, parts.cache_folder,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/access/audit_log.h"
 #include "server/activity.h"
 #include "server/serving/repository.h"
 #include "server/serving/sequences.h"
@@ -22,6 +23,7 @@ class Serving {
     BlobStore& store;
     const WorkerPool& workers;
     JobRunner& jobs;
+    AuditLog& audit;
     const Backends* backends;
     std::filesystem::path models_folder;
     std::filesystem::path cache_folder;
@@ -39,6 +41,7 @@ class Serving {
   const Settings settings;
   Activity& activity;
   JobRunner& jobs;
+  AuditLog& audit;
   /// For what is due at a time, and takes none.
   TaskThread timers{"timers"};
   TaskThread chores{"chores"};

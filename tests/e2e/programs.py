@@ -70,6 +70,7 @@ class User:
         self.folder.mkdir()
         self.state = root / "state"
         self.environment = {**os.environ, "ONED_STATE_DIR": str(self.state)}
+        self.environment["XDG_CONFIG_HOME"] = str(root / "config")
         self.environment.pop("ONED_ADDRESS", None)
         self.started: list[Background] = []
 

@@ -9,6 +9,8 @@
 
 #include "proto/oned/v1/daemon.grpc.pb.h"
 #include "proto/oned/v1/protocol.h"
+#include "server/access/gatekeeper.h"
+#include "server/jobs/queued_jobs.h"
 #include "server/serving/serving.h"
 #include "tests/server/steps.h"
 #include "tests/support/files.h"
@@ -89,13 +91,19 @@ v1::Step inspect_folder_step(const std::string& path) {
 class Service : public testing::Test {
  protected:
   TemporaryFolder folder_;
-  BlobStore store_{folder_ / "store", {.bytes = 1 << 20}};
+  std::unique_ptr<Ledger> ledger_ = open_sqlite_ledger(folder_ / "jobs");
+  Gatekeeper keeper_{{folder_ / "tokens", folder_ / "audit"}};
+  BlobStore store_{folder_ / "store", {.bytes = 1 << 20}, ledger_.get()};
   WorkerPool workers_{SCRIPTED_ONED, folder_.path()};
   JobRunner jobs_{store_, workers_, {1, folder_.path()}};
   BackendSurvey survey_{{}, nullptr};
   Activity activity_{[] {}};
-  Serving serving_{{activity_, store_, workers_, jobs_, nullptr, folder_ / "models"}, {}};
-  RpcServer server_{{activity_, store_, jobs_, folder_.path(), survey_, serving_}};
+  Serving serving_{{activity_, store_, workers_, jobs_, keeper_.audit, nullptr, folder_ / "models"},
+                   {}};
+  StepCache cache_{*ledger_, store_, SCRIPTED_ONED};
+  QueuedJobs queued_{*ledger_, store_, cache_, jobs_, activity_, {}};
+  RpcServer server_{
+      {activity_, store_, jobs_, folder_.path(), survey_, serving_, queued_, keeper_}};
   Client client_{server_, {"1000", Role::kCompile}};
 };
 

@@ -1,8 +1,12 @@
 // An oned whose steps follow a script in their input file, so that tests can make a job hang, crash
 // or flood its client. Each line of the script is a verb and its argument.
 
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
@@ -51,11 +55,23 @@ void hang(Reporter& reporter, const fs::path& release) {
   while (!exists(release)) usleep(5000);
 }
 
+/// `what` is "socket", "signal", "exec", or "read", "write" or "chmod" and a path.
+bool has_access(const std::string& what) {
+  const std::string path = what.substr(what.find(' ') + 1);
+  if (what == "socket") return static_cast<bool>(Descriptor(socket(AF_UNIX, SOCK_STREAM, 0)));
+  if (what == "signal") return kill(getppid(), 0) == 0;
+  if (what == "exec") return std::system("true") == 0;  // NOLINT(bugprone-command-processor)
+  if (what.starts_with("chmod")) return chmod(path.c_str(), 0600) == 0;
+  return static_cast<bool>(Descriptor(
+      open(path.c_str(), what.starts_with("read") ? O_RDONLY : O_WRONLY | O_CREAT, 0600)));
+}
+
 void follow_script(const Step& step, Reporter& reporter) {
   const InputFile& script =
       step.inputs.at(step.inputs.contains("model") ? "model" : "input_path")[0];
   if (is_directory(script.path)) return print_step(step, reporter);
   std::ifstream lines(script.path);
+  Buffer held;
   for (std::string verb, argument; lines >> verb && verb != "end";) {
     std::getline(lines, argument);
     argument.erase(0, 1);
@@ -71,6 +87,11 @@ void follow_script(const Step& step, Reporter& reporter) {
       usleep(60'000);  // The worker drops progress that comes faster.
       reporter.progress("working", std::stoi(argument), 100);
     }
+    if (verb == "try")
+      reporter.info(concat(argument, has_access(argument) ? " works" : " is refused"));
+    if (verb == "hold") held = Buffer(std::stoul(argument) << 20);
+    if (verb == "die") raise(SIGKILL);
+    if (verb == "sleep") usleep(1000 * std::stoi(argument));
     if (verb == "show") print_step(step, reporter);
     if (verb == "alone") reporter.info(concat("alone: ", step.host->wait_to_run_alone()));
     if (verb == "child") start_child(reporter);

@@ -1,0 +1,153 @@
+"""Daemons that share their jobs through NATS."""
+
+import os
+import random
+import re
+import signal
+import time
+
+from programs import ONECC, REPOSITORY, SCRIPTED_ONED, wait_for
+from team import (
+    Nats,
+    await_log,
+    hang,
+    has_passed_on,
+    jobs_of,
+    kill,
+    make_certificate,
+    release,
+    submit,
+    with_environment,
+    write_job,
+)
+
+PATIENT = ["--retry_seconds", "100"]
+
+
+def join(user, urls, name, *flags):
+    """Returns the user as a client of that daemon."""
+    client = with_environment(user, ONED_NATS=urls)
+    own = ["--state_dir", f"{user.root}/{name}", "--listen", f"unix:{user.root}/{name}.sock"]
+    client.daemon = client.start_daemon(
+        SCRIPTED_ONED, *own, "--worker_name", name, "--lease_seconds", "3", *flags
+    )
+    return client
+
+
+def test_a_job_goes_to_its_label_and_all_of_it_is_reachable_through_any_daemon(user):
+    urls = Nats(user).urls
+    plain, npu = join(user, urls, "plain"), join(user, urls, "npu", "--label", "npu")
+    wait_for(lambda: len(plain.json("workers")["workers"]) == 2)
+    labels = {it["name"]: it["labels"] for it in plain.json("workers")["workers"]}
+    assert labels["npu"] == [os.uname().machine, "scripted", "npu"]
+    job = submit(
+        plain, "a", "warn hello\ncopy output_path\nend " + "x" * 3_000_000, "--needs", "npu"
+    )
+    assert plain.json("wait", job)["jobs"][0]["worker"] == "npu"
+    assert has_passed_on(user, "a")
+
+    npu.onecc("shutdown")
+    third = join(user, urls, "third")
+    (user.folder / "a.out").unlink()
+    assert "hello" in third.onecc("wait", job).stderr and has_passed_on(user, "a")
+    again = third.onecc("submit", "a.cfg").stdout.strip()
+    assert third.json("wait", again)["jobs"][0]["cached"]
+    assert "no worker has gpu" in third.onecc("submit", "a.cfg", "--needs", "gpu").stderr
+
+
+def test_a_drained_worker_finishes_its_job_and_takes_no_other(user):
+    urls = Nats(user).urls
+    first = join(user, urls, "first")
+    held = submit(first, "held", hang(user))
+    await_log(first, held, "worker")
+    first.onecc("drain")
+    waiting, cancelled = submit(first, "a"), submit(first, "b", "", "--needs", "x")
+    release(user)
+    first.onecc("wait", held)
+    second = join(user, urls, "second")
+    assert first.json("wait", waiting)["jobs"][0]["worker"] == "second"
+    second.onecc("cancel", cancelled)
+    assert jobs_of(first)[cancelled]["state"] == "cancelled"
+
+
+def test_a_dead_workers_job_is_redelivered_until_its_attempts_are_used_up(user):
+    urls = Nats(user).urls
+    job = None
+    for attempt in 1, 2:
+        client = join(user, urls, f"w{attempt}", "--max_attempts", "2")
+        job = job or submit(client, "a", hang(user))
+        wait_for(lambda: client.onecc("logs", job).stdout.count("worker ") == attempt)  # noqa: B023
+        kill(client.daemon)
+    last = join(user, urls, "last", "--max_attempts", "2")
+    assert "vanished 2 times" in last.onecc("wait", job, status=1).stderr
+
+
+def test_with_nats_down_submission_is_retryable_and_nothing_is_lost(user):
+    nats = Nats(user)
+    client = join(user, nats.urls, "w")
+    job = submit(client, "a", hang(user))
+    await_log(client, job, "worker")
+    kill(nats.nodes[0])
+    release(user)
+    refused = client.onecc("submit", write_job(user, "b"), "--retry_seconds", "0", status=75)
+    assert "NATS" in refused.stderr
+    nats.start(0)
+    client.onecc("wait", job)
+    assert has_passed_on(user, "a") and list(jobs_of(client)) == [job]
+
+
+def test_nats_with_tls_and_a_password_which_no_log_shows(user):
+    keys = user.root / "keys"
+    make_certificate(user, keys)
+    tls = ["--tls", "--tlscert", keys / "certificate.pem", "--tlskey", keys / "key.pem"]
+    port = Nats(user, 1, *tls, "--user", "farm", "--pass", "s3cret").ports[0]
+    trust = ["--nats_ca", keys / "certificate.pem"]
+    good = join(user, f"tls://farm:s3cret@localhost:{port}", "good", *trust)
+    job = submit(good, "a", hang(user), *PATIENT)
+    worker = re.search(r"worker (\d+)", await_log(good, job, "worker"))[1]
+    with open(f"/proc/{worker}/environ", "rb") as variables:
+        assert b"s3cret" not in variables.read()
+    release(user)
+    good.onecc("wait", job)
+    bad = join(user, f"tls://farm:s3cret2@localhost:{port}", "bad", *trust)
+    message = bad.onecc("jobs", status=75).stderr
+    assert "credentials" in message
+    assert "s3cret" not in message + good.daemon.stderr + bad.daemon.stderr
+
+
+def test_every_job_finishes_once_while_daemons_and_a_nats_node_are_killed(user):
+    count, draw = int(os.environ.get("ONED_TEST_FARM_JOBS", 40)), random.Random(1)
+    nats = Nats(user, 3)
+    clients = [join(user, nats.urls, f"w{i}", "--max_jobs", "2") for i in range(3)]
+    names, submitters = [f"j{i}" for i in range(count)], []
+    for turn in range(count // 10):
+        fresh = names[10 * turn :][:10]
+        cfgs = [write_job(user, it, f"sleep {draw.randrange(400)}", optimizes=True) for it in fresh]
+        submitters.append(clients[turn % 3].start(ONECC, "submit", *cfgs, "--batch", "b", *PATIENT))
+        if turn == 0:
+            submitters[0].wait()  # The cluster has elected its leaders.
+        time.sleep(draw.random())
+        victim = draw.randrange(3)
+        kill(clients[victim].daemon)
+        if turn % 6 == 1:
+            kill(nats.nodes[turn // 6 % 3])
+        if turn % 6 == 3:
+            nats.start(turn // 6 % 3)
+        clients[victim] = join(user, nats.urls, f"w{victim}", "--max_jobs", "2")
+    assert {submitter.wait() for submitter in submitters} == {0}
+    clients[0].onecc("wait", "--batch", "b")
+    assert all(has_passed_on(user, name, "opt") for name in names)
+    jobs = jobs_of(clients[1], "--limit", "1000").values()
+    assert sorted(job["name"] for job in jobs) == sorted(f"{name}.cfg" for name in names)
+
+
+def test_the_farm_script_starts_daemons_and_ends_them(user):
+    farm = user.start(REPOSITORY / "deploy/farm.sh", "2", user.root / "farm")
+    try:
+        farm.expect("the farm is up")
+        first, second = re.findall(r"ONED_ADDRESS=(\S+),", farm.stderr)
+        wait_for(lambda: len(user.json("workers", "--server", first)["workers"]) == 2)
+    finally:
+        farm.process.send_signal(signal.SIGTERM)
+        farm.wait()
+    user.onecc("jobs", "--server", second, status=75)
