@@ -83,6 +83,8 @@ Value* pool_without_padded_cells(const Call& call, const Sliding& sliding, const
 Call::Values lower_convolution(const Call& call) {
   const int extra = call.name() == "DEPTHWISE_CONV_2D" ? 1 : 0;
   call.require_count({7 + extra, 10 + extra});
+  require(call.count() < 10 || call.tensor(7 + extra)->dtype() != DType::kBool,
+          "the form with a layout and a dilation is not supported");
   Sliding sliding(call, 3, call.count() >= 10);
   Value* x = call.tensor(0);
   const Shape& filter = call.tensor(1)->shape();

@@ -11,7 +11,7 @@
 namespace oned::nnfw {
 namespace {
 
-/// A size that has changed once is left open, so that it can change again at no cost.
+/// A size that differs from the file's is left open, so that it can change again at no cost.
 bool open_sizes(Value& input, const Shape& wanted) {
   Shape& shape = input.type.shape;
   if (!shape.conflicts_with(wanted)) return false;

@@ -173,7 +173,8 @@ class Admission {
       version_ = serving_.registry.find(key_.model, message_->model_version());
       require_valid(!key_.id.empty() || (!starts_ && !ends_),
                     "sequence_start and sequence_end need a sequence_id");
-      require_valid(key_.id.size() <= kMaxSequenceIdBytes, "a sequence_id has at most ",
+      // A string is kept in quotes.
+      require_valid(key_.id.size() <= kMaxSequenceIdBytes + 2, "a sequence_id has at most ",
                     kMaxSequenceIdBytes, " bytes");
       return;
     }

@@ -68,7 +68,8 @@ def round_trips(folder: Path) -> None:
         inside = statistics.median(turn[0] for turn in turns)
         shared, sent = (statistics.median(turn[i] / turn[0] for turn in turns) for i in (1, 2))
         print(
-            f"MobileNetV2 on {threads}: {inside:.2f} ms in process, x{shared:.3f} shared, x{sent:.3f} sent"
+            f"MobileNetV2 on {threads}: {inside:.2f} ms in process, "
+            f"x{shared:.3f} shared, x{sent:.3f} sent"
         )
 
 
@@ -80,7 +81,8 @@ def throughput(folder: Path) -> None:
             load("wide", clients, 0.5)
             result = load("wide", clients, 3)
             print(
-                f"{label}, {clients} clients: {result['per_second']:.0f} per second, p99 {result['p99']:.1f} ms"
+                f"{label}, {clients} clients: {result['per_second']:.0f} per second, "
+                f"p99 {result['p99']:.1f} ms"
             )
 
 
@@ -101,8 +103,9 @@ def priorities() -> None:
         ):
             beside = load("small", 1, 8, "paced")
         print(
-            f"small model: p99 {own['p99']:.2f} ms alone (median {own['median']:.2f}), {beside['p99']:.2f} ms beside "
-            f"{clients} of ResNet-50, whose longest task takes {longest:.2f} ms on {threads} of the threads"
+            f"small model: p99 {own['p99']:.2f} ms alone (median {own['median']:.2f}), "
+            f"{beside['p99']:.2f} ms beside {clients} of ResNet-50, "
+            f"whose longest task takes {longest:.2f} ms on {threads} of the threads"
         )
 
 

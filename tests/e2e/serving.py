@@ -24,7 +24,8 @@ def onnx_model(text):
 
 def affine(shift):
     """y = 2x + shift, for any number of rows."""
-    return onnx_model(f"""g (float[n, 3] x) => (float[n, 3] y) <float two = {{2}}, float shift = {{{shift}}}>
+    return onnx_model(f"""g (float[n, 3] x) => (float[n, 3] y)
+        <float two = {{2}}, float shift = {{{shift}}}>
         {{ twice = Mul(x, two)  y = Add(twice, shift) }}""")
 
 

@@ -28,19 +28,16 @@ ROLES = ["none", "infer", "compile", "admin"]
 INFERENCE = "GRPCInferenceService."
 # By the least role that may call them. Shutdown is last, since it works.
 RPCS = {
-    "none": [INFERENCE + name for name in ("ServerLive", "ServerReady")],
-    "infer": ["Daemon.GetStatus", "Models.List"]
-    + [
-        INFERENCE + name
-        for name in """ServerMetadata ModelReady ModelMetadata ModelInfer ModelStreamInfer ModelConfig
-        ModelStatistics RepositoryIndex SystemSharedMemoryRegister SystemSharedMemoryStatus
-        SystemSharedMemoryUnregister CudaSharedMemoryStatus CudaSharedMemoryUnregister""".split()
-    ],
-    "compile": f"""Jobs.FindMissingBlobs Jobs.UploadBlobs Jobs.Run Models.Unload Models.Rollback
-        Queue.Submit Queue.List Queue.Follow Queue.Cancel Queue.Download Queue.CollectGarbage
-        Queue.ListWorkers {INFERENCE}RepositoryModelLoad {INFERENCE}RepositoryModelUnload""".split(),
-    "admin": """Queue.Drain Access.CreateToken Access.ListTokens Access.RevokeToken
-        Daemon.Shutdown""".split(),
+    "none": f"{INFERENCE}ServerLive,ServerReady",
+    "infer": f"""Daemon.GetStatus Models.List
+        {INFERENCE}ServerMetadata,ModelReady,ModelMetadata,ModelInfer,ModelStreamInfer,ModelConfig
+        {INFERENCE}ModelStatistics,RepositoryIndex,SystemSharedMemoryRegister
+        {INFERENCE}SystemSharedMemoryStatus,SystemSharedMemoryUnregister
+        {INFERENCE}CudaSharedMemoryStatus,CudaSharedMemoryUnregister""",
+    "compile": f"""Jobs.FindMissingBlobs,UploadBlobs,Run Models.Unload,Rollback
+        Queue.Submit,List,Follow,Cancel,Download,CollectGarbage,ListWorkers
+        {INFERENCE}RepositoryModelLoad,RepositoryModelUnload""",
+    "admin": "Queue.Drain Access.CreateToken,ListTokens,RevokeToken Daemon.Shutdown",
 }
 ROUTES = {
     "none": ["GET /v2/health/live", "GET /v2/health/ready"],
@@ -102,8 +99,12 @@ def rows(table, team):
 
 
 def test_every_rpc_asks_for_its_role(team):
-    assert sorted(sum(RPCS.values(), [])) == sorted(methods())
-    for name, token, is_too_low in rows(RPCS, team):
+    table = {role: [] for role in RPCS}
+    for role, text in RPCS.items():
+        for service, names in (word.split(".") for word in text.split()):
+            table[role] += [f"{service}.{name}" for name in names.split(",")]
+    assert sorted(sum(table.values(), [])) == sorted(methods())
+    for name, token, is_too_low in rows(table, team):
         code = code_of(team, token, name)
         if is_too_low:
             assert code == ("PERMISSION_DENIED" if token else "UNAUTHENTICATED"), name

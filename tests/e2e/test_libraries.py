@@ -153,7 +153,8 @@ SESSIONS = """
 import numpy as np, oned, os, pytest
 x = np.float32([[1, -2, 3]])
 with oned.Session("sum.onnx", feed_back="sum=old") as session:
-    assert [port.name for port in session.inputs] == ["x", "old"] and session.outputs[0].shape == (1, 3)
+    assert [port.name for port in session.inputs] == ["x", "old"]
+    assert session.outputs[0].shape == (1, 3)
     assert [session.run(x)[0][0, 0] for _ in range(3)] == [1, 2, 3]
     session.reset()
     assert session.run({"x": [[5, 0, 0]]})[0][0, 0] == 5
@@ -165,7 +166,8 @@ with pytest.raises(oned.Error, match="absent.onnx"):
     oned.Session("absent.onnx")
 with pytest.raises(oned.Error, match="no samples"):
     oned.compile("sum.onnx", "q.circle", calibration=[])
-oned.compile("sum.onnx", "q.circle", calibration=({"old": x, "x": x * i} for i in range(3)), dtype="uint8")
+samples = ({"old": x, "x": x * i} for i in range(3))
+oned.compile("sum.onnx", "q.circle", calibration=samples, dtype="uint8")
 assert oned.Session("q.circle").inputs[0].dtype == np.uint8
 session = oned.Session("count.onnx")
 with pytest.raises(TimeoutError):

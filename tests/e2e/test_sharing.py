@@ -51,7 +51,7 @@ def test_deadlines_and_lost_clients_end_a_run(narrow):
         with refused("DEADLINE_EXCEEDED"):
             narrow.infer("count", ENDLESS, **limit)
         assert count_to(narrow, 5) == 5
-    body = b'{"inputs": [{"name": "turns", "datatype": "INT64", "shape": [], "data": [1000000000000]}]}'
+    body = b'{"inputs":[{"name":"turns","datatype":"INT64","shape":[],"data":[1000000000000]}]}'
     host, port = narrow.http.split(":")
     with socket.create_connection((host, int(port))) as client:
         client.sendall(

@@ -2,12 +2,13 @@
 
 import ctypes as c
 import functools
+from typing import Any
 
 from oned._programs import Error, onecc_path
 
 SEQUENCE_START, SEQUENCE_END, DEQUANTIZE = 1, 2, 4
 _DEADLINE_PASSED = 3
-_TENSOR = [
+_TENSOR: list[tuple[str, Any]] = [
     ("name", c.c_char_p),
     ("datatype", c.c_char_p),
     ("rank", c.c_size_t),

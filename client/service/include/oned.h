@@ -20,9 +20,9 @@ typedef enum oned_status {
   ONED_INVALID = 1,
   ONED_NOT_FOUND = 2,
   ONED_DEADLINE_PASSED = 3,
-  /* The model's queue is full. Nothing has run, and a retry may help. */
+  /* A queue or a quota is full. Nothing has run, and a retry may help. */
   ONED_BUSY = 4,
-  /* The daemon has not come back in time. */
+  /* The daemon, or the model, has not come back in time. */
   ONED_UNAVAILABLE = 5,
   /* The sequence has to be started again. */
   ONED_STATE_LOST = 6,
@@ -35,7 +35,8 @@ const char* oned_last_error(void);
 
 typedef struct oned_client oned_client;
 
-/* `address` is unix:PATH or HOST:PORT. NULL finds the daemon as onecc does, but starts none. */
+/* `address` is unix:PATH, HOST:PORT or tls:HOST:PORT. NULL finds the daemon as onecc does, but
+ * starts none. */
 oned_status oned_client_create(const char* address, oned_client** client);
 /* How long a call waits for an absent daemon. At first that is 10 seconds. */
 void oned_client_set_patience(oned_client* client, uint32_t milliseconds);

@@ -3,7 +3,6 @@
 import sys
 
 import numpy as np
-
 import oned
 
 image = np.fromfile(sys.argv[2], np.float32).reshape(1, 28, 28, 1)

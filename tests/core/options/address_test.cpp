@@ -21,7 +21,8 @@ TEST(Address, ReadsBackItsOwnText) {
 TEST(Address, RefusesWhatIsNeitherForm) {
   for (const char* text : {"", "unix:", "80", ":80", "host:", "host:65536", "host:-1", "::1:80",
                            "http://host:80", "/run/s"}) {
-    EXPECT_THAT([&] { Address::parse(text); }, FailsWith("unix:PATH or HOST:PORT")) << text;
+    EXPECT_THAT([&] { Address::parse(text); }, FailsWith("unix:PATH, HOST:PORT or tls:HOST:PORT"))
+        << text;
   }
 }
 
