@@ -50,9 +50,13 @@ class NatsLedger final : public Ledger {
 
   bool put(const std::string& key, const std::string& value,
            std::optional<uint64_t> revision) override {
-    return link_.publish(
-        NatsLink::kValues, key, value,
-        {.ExpectLastSubjectSeq = revision.value_or(0), .ExpectNoMessage = revision == 0U});
+    // A cluster of NATS 2.9 checks the revision before it has agreed on an order, so two writers
+    // can both pass. It checks ids afterwards, and so takes only one successor of each revision.
+    const std::string successor = concat("after ", revision.value_or(0));
+    return link_.publish(NatsLink::kValues, key, value,
+                         {.MsgId = revision > 0U ? successor.c_str() : nullptr,
+                          .ExpectLastSubjectSeq = revision.value_or(0),
+                          .ExpectNoMessage = revision == 0U});
   }
 
   std::vector<std::string> keys(const std::string& prefix) override {

@@ -117,11 +117,13 @@ std::optional<Ledger::Entry> NatsLink::last(Stream stream, const std::string& ke
 bool NatsLink::publish(Stream stream, const std::string& key, std::string_view data,
                        jsPubOptions options) {
   jsErrCode code{};
-  const natsStatus status = js_Publish(nullptr, context(), (stream.prefix + key).c_str(),
+  jsPubAck* receipt = nullptr;
+  const natsStatus status = js_Publish(&receipt, context(), (stream.prefix + key).c_str(),
                                        data.data(), static_cast<int>(data.size()), &options, &code);
   if (code == JSStreamWrongLastSequenceErr) return false;
   check(status);
-  return true;
+  const NatsHandle<jsPubAck> owner(receipt, jsPubAck_Destroy);
+  return !receipt->Duplicate;
 }
 
 std::vector<std::pair<std::string, size_t>> NatsLink::keys(Stream stream,

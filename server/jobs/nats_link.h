@@ -34,7 +34,7 @@ class NatsLink {
   static void check(natsStatus status);
 
   std::optional<Ledger::Entry> last(Stream stream, const std::string& key);
-  /// False if the options' expectation was wrong.
+  /// False if the options' expectation was wrong, or their id has been used.
   bool publish(Stream stream, const std::string& key, std::string_view data,
                jsPubOptions options = {});
   /// Each key under the prefix, with its number of messages.

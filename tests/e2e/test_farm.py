@@ -115,6 +115,18 @@ def test_nats_with_tls_and_a_password_which_no_log_shows(user):
     assert "s3cret" not in message + good.daemon.stderr + bad.daemon.stderr
 
 
+def test_submissions_at_the_same_time_all_reach_their_batch(user):
+    urls = Nats(user, 3).urls
+    clients = [join(user, urls, f"w{i}") for i in range(3)]
+    flags = ["--batch", "b", "--needs", "nobody", *PATIENT]
+    for i, client in enumerate(clients):
+        submit(client, f"first{i}", "", *flags)
+    cfgs = [write_job(user, f"j{i}") for i in range(45)]
+    submitters = [clients[i % 3].start(ONECC, "submit", it, *flags) for i, it in enumerate(cfgs)]
+    assert {submitter.wait() for submitter in submitters} == {0}
+    assert len(jobs_of(clients[0], "--batch", "b")) == len(jobs_of(clients[0])) == 48
+
+
 def test_every_job_finishes_once_while_daemons_and_a_nats_node_are_killed(user):
     count, draw = int(os.environ.get("ONED_TEST_FARM_JOBS", 40)), random.Random(1)
     nats = Nats(user, 3)
