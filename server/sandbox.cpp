@@ -88,11 +88,11 @@ void restrict_files(int version, const v1::Confinement& confinement, const fs::p
     rules.allow(path, kWrite);
   for (const std::string& path : confinement.readable()) rules.allow(path, programs);
   for (const std::string& path : confinement.writable()) rules.allow(path, kWrite | kDeviceControl);
+  // Calibrating and verifying run custom operators.
+  if (const char* plugins = std::getenv("ONED_PLUGIN_DIR")) rules.allow(plugins, kRead);
   if (confinement.has_devices()) {
     rules.allow("/etc/OpenCL", kRead);
-    for (const char* variable : {"OCL_ICD_VENDORS", "ONED_PLUGIN_DIR"}) {
-      if (const char* path = std::getenv(variable)) rules.allow(path, kRead);
-    }
+    if (const char* vendors = std::getenv("OCL_ICD_VENDORS")) rules.allow(vendors, kRead);
     std::error_code has_none;
     for (const fs::path& node : fs::directory_iterator("/dev", has_none)) {
       const auto names_it = [&](std::string_view name) {
@@ -149,7 +149,8 @@ void restrict_calls(bool has_devices) {
   for (const char* name : refused)
     seccomp_rule_add(filter.get(), SCMP_ACT_ERRNO(EPERM), seccomp_syscall_resolve_name(name), 0);
   for (const int call : {SCMP_SYS(kill), SCMP_SYS(tgkill), SCMP_SYS(rt_sigqueueinfo)}) {
-    const scmp_arg_cmp is_another = {0, SCMP_CMP_NE, static_cast<scmp_datum_t>(getpid()), 0};
+    const scmp_datum_t own = call == SCMP_SYS(kill) ? 0 : getpid();  // 0 is its process group.
+    const scmp_arg_cmp is_another = {0, SCMP_CMP_NE, own, 0};
     seccomp_rule_add_array(filter.get(), SCMP_ACT_ERRNO(EPERM), call, 1, &is_another);
   }
   constexpr int kFchmodat2 = 452;

@@ -176,7 +176,7 @@ void run_worker(const Engine& engine) {
 
   std::thread watchdog([&] {
     daemon.wait_for_hangup();
-    kill(-getpid(), SIGKILL);
+    kill(getpgrp() == getpid() ? 0 : getpid(), SIGKILL);
   });
   if (!assignment.backends_to_try().empty()) {
     try_backends(engine, assignment, daemon);

@@ -116,8 +116,8 @@ void WorkerPool::confine(v1::Assignment& assignment, bool has_devices) const {
   v1::Confinement& confinement = *assignment.mutable_confinement();
   confinement.set_has_devices(has_devices);
   if (!assignment.served_folder().empty()) confinement.add_readable(assignment.served_folder());
-  if (!has_devices) return;
   for (const std::string& path : sandbox_->readable) confinement.add_readable(path);
+  if (!has_devices) return;
   for (const std::string& path : sandbox_->writable) confinement.add_writable(path);
 }
 

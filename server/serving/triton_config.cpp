@@ -5,6 +5,7 @@
 #include <google/protobuf/text_format.h>
 #include <google/protobuf/util/json_util.h>
 
+#include "core/base/lines.h"
 #include "core/options/commands.h"
 #include "core/options/runtime_settings.h"
 #include "server/serving/dispatcher.h"
@@ -111,7 +112,9 @@ inference::Config parse_config_text(std::string_view text, Reporter& reporter) {
           kMaxConfigBytes);
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   Complaints complaints(reporter);
-  const std::string skippable = with_skippable_lists(text, complaints);
+  std::string lines;  // Protobuf ends a comment only at LF.
+  while (!text.empty()) lines.append(take_line(text)) += '\n';
+  const std::string skippable = with_skippable_lists(lines, complaints);
   complaints.throw_if_any();
   pb::TextFormat::Parser parser;
   parser.AllowUnknownField(true);

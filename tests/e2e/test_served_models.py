@@ -172,8 +172,7 @@ def test_a_runner_that_dies_loses_only_its_sequences(server):
 
 
 CONFIG = """\ufeffname: "m"\r
-platform: "onnxruntime_onnx"  # A comment.\r
-max_batch_size: 8\r
+platform: "onnxruntime_onnx"  # A comment.\rmax_batch_size: 8\r
 input [ { name: "x", data_type: TYPE_FP32, dims: [ 3 ] } ]\r
 instance_group [ { count: 2 kind: KIND_CPU gpus: [ 0 ] } ]\r
 dynamic_batching { preferred_batch_size: [ 2, 4 ] max_queue_delay_microseconds: 100 }\r

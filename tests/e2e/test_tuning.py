@@ -29,6 +29,8 @@ def test_a_package_keeps_the_tuning_and_the_placement(user):
     result = user.onecc("profile", "tuned", *QUICK, "--json")
     again = json.loads(result.stdout)
     assert (again["threads"], placement(again), result.stderr) == (2, placement(tuned), "")
+    user.onecc("profile", "tuned", *QUICK, "--save_package", "copy")
+    assert settings_of(user.folder / "copy")["KERNEL_TUNING"] == remembered
 
 
 @pytest.mark.parametrize(
