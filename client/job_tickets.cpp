@@ -24,9 +24,9 @@ fs::path ticket_file(const std::string& job) {
 
 v1::Ticket make_ticket(const std::vector<Invocation>& steps, const fs::path& variant_folder) {
   const auto place = [&](const std::string& written) {
-    const fs::path path = user_path(written),
-                   inside = path.lexically_normal().lexically_relative(fs::current_path());
+    fs::path path = user_path(written);
     if (variant_folder.empty()) return path;
+    const fs::path inside = path.lexically_normal().lexically_relative(fs::current_path());
     return variant_folder /
            (*inside.begin() != ".." ? inside : path.lexically_normal().relative_path());
   };

@@ -2,6 +2,8 @@
 
 // Where a submitted job's outputs go, which only the client remembers.
 
+#include <optional>
+
 #include "core/options/invocation.h"
 #include "proto/oned/v1/client_files.pb.h"
 

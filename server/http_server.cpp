@@ -82,7 +82,7 @@ class HttpServer::Session : public std::enable_shared_from_this<Session> {
 
   void close() {
     error_code closed_already;
-    socket_.close(closed_already);
+    std::ignore = socket_.close(closed_already);
     if (cancel_) std::exchange(cancel_, {})();
   }
 
@@ -192,7 +192,7 @@ class HttpServer::Session : public std::enable_shared_from_this<Session> {
 
   void write(HttpReply reply) {
     error_code closed;
-    if (std::exchange(cancel_, {})) socket_.cancel(closed);
+    if (std::exchange(cancel_, {})) std::ignore = socket_.cancel(closed);
     is_answering_ = true;
     message_ = {};
     message_.result(reply.status);
@@ -220,7 +220,7 @@ class HttpServer::Session : public std::enable_shared_from_this<Session> {
     is_answering_ = false;
     message_.body() = std::string();
     if (message_.keep_alive()) return read_header();
-    socket_.shutdown(Socket::shutdown_send, error);
+    std::ignore = socket_.shutdown(Socket::shutdown_send, error);
     allow(kFarewellTime);
     discard_input();
   }

@@ -149,7 +149,8 @@ v1::Outcome StepRun::supervise(Worker& worker, JobQueue::Ticket& ticket) {
 }
 
 void StepRun::take_event(const v1::JobEvent& event) {
-  if (event.has_log() && (log_bytes_ += event.ByteSizeLong()) <= kKeptLogBytes)
+  if (event.has_log()) log_bytes_ += event.ByteSizeLong();
+  if (event.has_log() && log_bytes_ <= kKeptLogBytes)
     *result_.add_log() = event.log();
   if (result_.printed().size() < kKeptOutputBytes)
     result_.mutable_printed()->append(event.printed());

@@ -1,5 +1,6 @@
 #include "client/nnapi/network.h"
 
+#include <cmath>
 #include <map>
 #include <utility>
 

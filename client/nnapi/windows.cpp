@@ -1,5 +1,7 @@
 // Convolutions and pools. Width comes before height among their operands.
 
+#include <cmath>
+
 #include "client/nnapi/call.h"
 #include "client/nnapi/include/NeuralNetworks.h"
 #include "core/ops/window.h"

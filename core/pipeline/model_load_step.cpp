@@ -1,6 +1,7 @@
 #include "core/pipeline/model_load_step.h"
 
 #include <future>
+#include <thread>
 
 #include "core/base/cores.h"
 #include "core/formats/npy.h"

@@ -21,8 +21,8 @@ struct Bench {
 /// stream.
 class SampleSession {
  public:
-  SampleSession(std::shared_ptr<const Program> program, const Samples& samples)
-      : session_(std::move(program)), keeps_state_(samples.is_stream) {}
+  SampleSession(const std::shared_ptr<const Program>& program, const Samples& samples)
+      : session_(program), keeps_state_(samples.is_stream) {}
   std::span<const TensorView> run(std::span<const Tensor> inputs, const Observer& observer = {});
 
  private:

@@ -25,7 +25,9 @@ size_t LinearExecutor::run_region(size_t first, size_t end) {
   team().run([&](int thread) {
     try {
       const size_t next = work(first, end, thread);
-      if (thread == 0 && (reached = next) < end) end_early();
+      if (thread != 0) return;
+      reached = next;
+      if (next < end) end_early();
     } catch (...) {
       end_early();
       throw;

@@ -106,8 +106,8 @@ class TlsRelay::Link : public std::enable_shared_from_this<Link> {
 
   void close() {
     error_code closed_already;
-    secure_.next_layer().close(closed_already);
-    plain_.close(closed_already);
+    std::ignore = secure_.next_layer().close(closed_already);
+    std::ignore = plain_.close(closed_already);
   }
 
   Shared& shared_;

@@ -129,7 +129,7 @@ void JobBook::add_to_index(const std::string& index, const std::string& id) {
 }
 
 /// In an order that a second try completes.
-v1::Job JobBook::add(v1::Job job) {
+v1::Job JobBook::add(const v1::Job& job) {
   if (!find(job.id())) {
     for (const std::string& index : {job.owner(), std::string(kAllUsers)})
       add_to_index(index, job.id());
@@ -192,7 +192,7 @@ v1::JobList JobBook::submit(const Caller& caller, const v1::SubmitRequest& reque
   }
   v1::JobList list;
   ledger_.commit([&] {
-    for (v1::Job& job : jobs) *list.add_jobs() = shown(add(std::move(job)));
+    for (const v1::Job& job : jobs) *list.add_jobs() = shown(add(job));
   });
   work.ring();
   return list;

@@ -57,7 +57,7 @@ class JobBook {
  private:
   v1::Job prepare(const Caller& caller, const v1::SubmitRequest::Entry& entry,
                   const std::string& batch);
-  v1::Job add(v1::Job job);
+  v1::Job add(const v1::Job& job);
   void add_to_index(const std::string& index, const std::string& id);
   void require_room(const Caller& caller, size_t added);
 

@@ -10,6 +10,8 @@ namespace oned {
 namespace {
 
 constexpr int64_t kRequestPatienceMs = 3000, kReconnectPauseMs = 250, kPingIntervalMs = 3000;
+/// The library has no code for success, and nothing here looks for this one.
+constexpr jsErrCode kOtherCode = JSBadRequestErr;
 
 void note_connection(natsConnection* connection, void* /*closure*/) {
   const bool is_up = natsConnection_Status(connection) == NATS_CONN_STATUS_CONNECTED;
@@ -81,7 +83,7 @@ void NatsLink::add_stream(Stream stream) const {
   config.Retention = is_queue ? js_WorkQueuePolicy : js_LimitsPolicy;
   config.MaxMsgsPerSubject = is_queue ? -1 : 1;
   config.MaxAge = std::chrono::round<std::chrono::nanoseconds>(settings_.retention).count();
-  jsErrCode code{};
+  jsErrCode code = kOtherCode;
   const natsStatus status = js_AddStream(nullptr, context_.get(), &config, nullptr, &code);
   if (code != JSStreamNameExistErr) check(status);  // The first daemon has chosen its settings.
 }
@@ -103,7 +105,7 @@ jsCtx* NatsLink::context() {
 
 std::optional<Ledger::Entry> NatsLink::last(Stream stream, const std::string& key) {
   natsMsg* message = nullptr;
-  jsErrCode code{};
+  jsErrCode code = kOtherCode;
   // The stream's leader answers this, so it is never stale.
   const natsStatus status = js_GetLastMsg(&message, context(), stream.name,
                                           (stream.prefix + key).c_str(), nullptr, &code);
@@ -116,7 +118,7 @@ std::optional<Ledger::Entry> NatsLink::last(Stream stream, const std::string& ke
 
 bool NatsLink::publish(Stream stream, const std::string& key, std::string_view data,
                        jsPubOptions options) {
-  jsErrCode code{};
+  jsErrCode code = kOtherCode;
   jsPubAck* receipt = nullptr;
   const natsStatus status = js_Publish(&receipt, context(), (stream.prefix + key).c_str(),
                                        data.data(), static_cast<int>(data.size()), &options, &code);

@@ -104,7 +104,8 @@ bool Lane::is_batch_due(int priority) const {
   if (settings_.batch_delay == Clock::duration() || waiting.front()->sequence) return true;
   int64_t rows = 0;
   for (const RequestPtr& request : waiting) {
-    if ((rows += request->rows) >= settings_.max_batch) return true;
+    rows += request->rows;
+    if (rows >= settings_.max_batch) return true;
   }
   return waiting.front()->arrival + settings_.batch_delay <= Clock::now();
 }

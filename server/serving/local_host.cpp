@@ -54,6 +54,7 @@ class LocalHost final : public ModelHost {
     program_ = model_.compile();
     if (!description.has_warm_up) return;
     std::vector<Tensor> inputs;
+    inputs.reserve(description.inputs.size());
     for (size_t i = 0; i < description.inputs.size(); ++i) {
       inputs.push_back(read_npy(map_file(warm_up_file(folder, i))));
     }

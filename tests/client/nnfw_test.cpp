@@ -191,7 +191,7 @@ TEST_F(Nnfw, ConvertsLayoutsAndTypes) {
   EXPECT_THAT(run({1, 2, 3, 4, 5, 6.1}, 6), ElementsAre(4, 1, 5, 2, 6, 3));
   const void* kept = nullptr;
   ASSERT_EQ(nnfw_get_output(s_, 0, &info, &kept), kOk);
-  EXPECT_EQ(std::memcmp(kept, y_.data(), 24), 0);
+  EXPECT_TRUE(std::equal(y_.data(), y_.data() + 6, static_cast<const float*>(kept)));
 }
 
 TEST_F(Nnfw, OmitsAnOptionalInputOfAModelInMemory) {
