@@ -17,8 +17,13 @@ else()
 endif()
 
 # Under ONE's name for a command, onecc is that command.
-add_custom_command(TARGET onecc POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
-                   onecc $<TARGET_FILE_DIR:onecc>/one-create-quant-dataset)
+set(aliases build codegen create-quant-dataset import import-bcq import-onnx import-pytorch import-tf
+            import-tflite infer init optimize pack partition profile quantize resize)
+list(TRANSFORM aliases PREPEND one-)
+foreach(alias IN LISTS aliases)
+  add_custom_command(TARGET onecc POST_BUILD
+                     COMMAND ${CMAKE_COMMAND} -E create_symlink onecc $<TARGET_FILE_DIR:onecc>/${alias})
+endforeach()
 
 include(c_library.cmake)
 oned_add_subdirectories()

@@ -49,7 +49,7 @@ void run(const Command& command, const Arguments& arguments) {
 const Command& command_of_program(const std::filesystem::path& program) {
   const std::string name = program.filename();
   const Command* alias = name.starts_with("one-") ? find_command(name.substr(4)) : nullptr;
-  return alias != nullptr && alias->built ? *alias : commands().front();
+  return alias != nullptr ? *alias : commands().front();
 }
 
 int report(const Command& command, ErrorKind kind, std::string_view message) {

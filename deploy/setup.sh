@@ -4,13 +4,16 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 build=(ccache cmake flatbuffers-compiler g++ libacl1-dev libarchive-dev libboost1.81-dev
-  libflatbuffers-dev libgrpc++-dev libhdf5-dev libnats-dev libprotobuf-dev libseccomp-dev
+  libflatbuffers-dev libgrpc++-dev libhdf5-dev libjpeg62-turbo-dev libnats-dev libpng-dev
+  libprotobuf-dev libseccomp-dev
   libspdlog-dev libsqlite3-dev libssl-dev mold ninja-build nlohmann-json3-dev ocl-icd-opencl-dev
   pkg-config pocl-opencl-icd prometheus-cpp-dev protobuf-compiler protobuf-compiler-grpc zlib1g-dev)
-runtime=(libacl1 libarchive13 libflatbuffers2 libfmt9 libgrpc++1.51 libhdf5-103-1 libnats3.4
+runtime=(libacl1 libarchive13 libflatbuffers2 libfmt9 libgrpc++1.51 libhdf5-103-1 libjpeg62-turbo
+  libnats3.4 libpng16-16
   libprometheus-cpp-core1.0 libprotobuf32 libseccomp2 libspdlog1.10 libsqlite3-0 libssl3
   ocl-icd-libopencl1 pocl-opencl-icd)
-tests=(ca-certificates chromium-headless-shell curl libgmock-dev libgtest-dev nats-server python3-venv)
+tests=(ca-certificates chromium-headless-shell curl libgmock-dev libgtest-dev man-db nats-server
+  python3-venv zsh)
 
 case ${1-build} in
   build) packages=("${build[@]}") ;;

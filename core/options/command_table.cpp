@@ -15,8 +15,6 @@ Option tolerance(std::string_view help) { return number(kReal, "tolerance", 0, 1
 Command onecc() {
   Command command = {.typed = "onecc",
                      .summary = "compile and run neural networks on the oned daemon",
-                     .options = {unbuilt(kText, "workflow", 'W'), unbuilt(kText, "backend", 'b'),
-                                 unbuilt(kText, "target", 'T')},
                      .controls = client_controls()};
   command.controls.push_back(
       valued(kText, "config", 'C', "FILE", "run the steps that this cfg file switches on"));
@@ -83,34 +81,9 @@ Command partition() {
   return command;
 }
 
-Command pack() {
-  return step("pack", "onecc pack", "make an nnpackage of a model",
-              {input_path("the circle or TFLite model, or the .conn.json of a partitioned one"),
-               required(valued(kOutputFolder, "output_path", 'o', "DIR",
-                               "gets the package, in a folder named after the model"))});
-}
-
-Command export_model(std::string_view name, std::string_view typed) {
-  return step(
-      name, typed, "convert a circle model to TFLite",
-      {input_path("the circle model"),
-       required(valued(kOutputFile, "output_path", 'o', "FILE", "the TFLite model to write"))});
-}
-
-Command resize() {
-  return step("resize", "onecc resize", "give a model's inputs fixed shapes",
-              {input_path("the circle model"), output_path(), signature(),
-               required(valued(kText, "input_shapes", 's', "SHAPES",
-                               "one for each input, as in [1,224,224,3],[1,10]"))});
-}
-
 std::vector<Command> make_commands() {
   const std::vector<Command> others = {
-      export_model("export", "onecc export"),
-      export_model("export-tflite", "onecc export tflite"),
-      resize(),
       optimize(),
-      pack(),
       partition(),
       compare(),
       step(
@@ -122,12 +95,12 @@ std::vector<Command> make_commands() {
       query("status", "onecc status", "show the daemon's version, backends and load",
             {toggle("json", "print JSON")}),
       query("shutdown", "onecc shutdown", "let the daemon finish its jobs and exit"),
-      unbuilt_command("init", "onecc init"),
   };
   std::vector<Command> all = {onecc()};
-  for (const auto& part : {import_commands(), tensorflow_commands(), caffe_commands(),
-                           quantize_commands(), run_commands(), data_commands(), serving_commands(),
-                           codegen_commands(), team_commands(), others})
+  for (const auto& part :
+       {newcomer_commands(), import_commands(), tensorflow_commands(), caffe_commands(),
+        file_commands(), quantize_commands(), run_commands(), data_commands(), serving_commands(),
+        codegen_commands(), team_commands(), others})
     all.insert(all.end(), part.begin(), part.end());
   return all;
 }

@@ -29,10 +29,16 @@ const Option* Command::find_option(std::string_view option_name) const {
   return found == options.end() ? nullptr : &*found;
 }
 
+const Option* Command::find_control(std::string_view control_name) const {
+  const auto found = std::ranges::find(controls, control_name, &Option::name);
+  return found == controls.end() ? nullptr : &*found;
+}
+
 std::vector<const Command*> Command::subcommands() const {
   std::vector<const Command*> children;
   for (const Command& other : commands()) {
-    if (&other != this && other.typed.substr(0, other.typed.rfind(' ')) == typed) {
+    if (!other.is_internal && &other != this &&
+        other.typed.substr(0, other.typed.rfind(' ')) == typed) {
       children.push_back(&other);
     }
   }

@@ -44,8 +44,6 @@ struct Option {
   /// The bounds of a number.
   double low = 0;
   double high = 0;
-  /// False for what ONE has and we lack, so that using it is an error that says so.
-  bool built = true;
   /// For an output folder of clues, which a step fills only if it has any, and even if it fails.
   bool is_for_debugging = false;
 
@@ -70,10 +68,15 @@ struct Command {
   bool is_step = false;
   /// The option whose path, with ".log" added, is where it keeps a log. Empty for none.
   std::string_view log_beside;
-  bool built = true;
+  /// What the name of a vendor's driver for it ends in, such as "compile". Empty if it has none.
+  std::string_view driver_suffix;
+  /// Only `onecc` itself asks for it, so no user types it and no help lists it.
+  bool is_internal = false;
 
   /// Searches `options`. Returns null if there is none of that name.
   const Option* find_option(std::string_view option_name) const;
+  /// Searches `controls`, likewise.
+  const Option* find_control(std::string_view control_name) const;
   /// The commands that are typed as this one and one more word.
   std::vector<const Command*> subcommands() const;
   std::string_view last_word() const;

@@ -73,6 +73,12 @@ std::vector<Option> daemon_options() {
   };
 }
 
+std::vector<Option> daemon_controls() {
+  std::vector<Option> controls = basic_controls();
+  controls.push_back(valued(kText, "config", 'C', "FILE", "take missing options from this file"));
+  return controls;
+}
+
 }  // namespace
 
 const Command& daemon_command() {
@@ -80,7 +86,7 @@ const Command& daemon_command() {
       .typed = "oned",
       .summary = "the daemon that compiles and runs neural networks for onecc",
       .options = daemon_options(),
-      .controls = basic_controls()};
+      .controls = daemon_controls()};
   return command;
 }
 

@@ -58,16 +58,16 @@ class FlagParser {
 
   const Option& find_long_flag(std::string_view name) const {
     std::vector<const Option*> extensions;
-    std::vector<std::string_view> built;
+    std::vector<std::string_view> known;
     for (const Option* option : flags()) {
       if (same_name(option->name, name)) return *option;
       if (with_underscores(option->name).starts_with(with_underscores(name))) {
         extensions.push_back(option);
       }
-      if (option->built) built.push_back(option->name);
+      known.push_back(option->name);
     }
     if (extensions.empty() || name.empty()) {
-      fail_as(ErrorKind::kUsage, "unknown option --", name, did_you_mean(name, built, "--"));
+      fail_as(ErrorKind::kUsage, "unknown option --", name, did_you_mean(name, known, "--"));
     }
     if (extensions.size() > 1) {
       std::vector<std::string> spellings;
@@ -81,7 +81,6 @@ class FlagParser {
   void read_long_flag(std::string_view text) {
     const size_t equals = text.find('=');
     const Option& option = find_long_flag(text.substr(0, equals));
-    if (!option.built) fail_as(ErrorKind::kUsage, not_built(option.spelling()));
     if (equals == std::string_view::npos) return read_value(option);
     if (option.kind == OptionKind::kSwitch) {
       fail_as(ErrorKind::kUsage, option.spelling(), " is a switch and takes no value");
@@ -96,10 +95,6 @@ class FlagParser {
       const auto found = std::ranges::find(all, letters[at], &Option::letter);
       if (found == all.end()) fail_as(ErrorKind::kUsage, "unknown option -", letters);
       const Option& option = **found;
-      if (!option.built) {
-        fail_as(ErrorKind::kUsage,
-                not_built(concat("-", letters.substr(at), " (", option.name, ")")));
-      }
       std::string_view attached = letters.substr(at + 1);
       if (option.kind != OptionKind::kSwitch && !attached.empty()) {
         if (attached.starts_with('=')) attached.remove_prefix(1);
@@ -128,16 +123,15 @@ class FlagParser {
   }
 
   void enter_subcommand(std::string_view word) {
-    std::vector<std::string_view> built;
+    std::vector<std::string_view> known;
     for (const Command* child : command_->subcommands()) {
       if (child->last_word() == word) {
-        if (!child->built) fail_as(ErrorKind::kUsage, not_built(concat("`", child->typed, "`")));
         command_ = child;
         return;
       }
-      if (child->built) built.push_back(child->last_word());
+      known.push_back(child->last_word());
     }
-    fail_as(ErrorKind::kUsage, "unknown command '", word, "'", did_you_mean(word, built));
+    fail_as(ErrorKind::kUsage, "unknown command '", word, "'", did_you_mean(word, known));
   }
 
   const Command*& command_;

@@ -58,13 +58,13 @@ std::string help_text(const Command& command) {
       concat(usage_line(command), "\n\n", command.typed, ": ", command.summary, "\n");
   std::string subcommands;
   for (const Command* child : command.subcommands()) {
-    if (child->built) subcommands += help_row(child->last_word(), std::string(child->summary));
+    subcommands += help_row(child->last_word(), std::string(child->summary));
   }
   if (!subcommands.empty()) text += "\ncommands:\n" + subcommands;
   text += "\noptions:\n";
   for (const auto* list : {&command.options, &command.controls}) {
     for (const Option& option : *list) {
-      if (option.built) text += option_row(option);
+      text += option_row(option);
     }
   }
   return text;

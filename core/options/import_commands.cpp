@@ -38,7 +38,6 @@ std::vector<Command> import_commands() {
       step("import-tflite", "onecc import tflite", "convert a TFLite model to circle",
            {input_path("the TFLite model"), output_path()}),
       import_onnx(),
-      unbuilt_command("import-pytorch", "onecc import pytorch"),
   };
 }
 

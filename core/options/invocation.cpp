@@ -283,7 +283,7 @@ class CfgReader {
     if (file_.is_variable(entry.key)) return;
     std::vector<std::string_view> known;
     for (const Option& option : command.options) {
-      if (option.built) known.push_back(option.name);
+      known.push_back(option.name);
     }
     const std::string message = unknown_key(section, entry, known);
     if (command.name == "optimize") fail_as(ErrorKind::kUsage, message);

@@ -37,9 +37,7 @@ Command infer() {
            valued(kText, "feed_back", '\0', "OUT=IN,...",
                   "with --carry_state, outputs that become the next index's inputs"),
            valued(kText, "backends", '\0', "A,B",
-                  "the first that works is the default; the scheduler chooses among all"),
-           unbuilt(kText, "driver", 'd'), unbuilt(kText, "command"),
-           unbuilt(kText, "post_process")}));
+                  "the first that works is the default; the scheduler chooses among all")}));
 }
 
 Command profile() {
@@ -52,8 +50,7 @@ Command profile() {
                           "first measure every operator on each of these, and record the times"),
                    toggle("explain", "say why each operator runs where it does"),
                    valued(kOutputFolder, "save_package", '\0', "DIR",
-                          "becomes a package of the model with this run's tuning and placement"),
-                   unbuilt(kText, "command"), unbuilt(kText, "target", 'T')}));
+                          "becomes a package of the model with this run's tuning and placement")}));
 }
 
 Command bench() {
@@ -73,8 +70,8 @@ Option times_file(OptionKind kind, std::string_view help) {
 }  // namespace
 
 std::vector<Command> run_commands() {
-  return {infer(),
-          profile(),
+  return {with_drivers("infer", infer()),
+          with_drivers("profile", profile()),
           bench(),
           step("exec_time", "onecc exec_time", "manage the times that the scheduler works from",
                {toggle("json", "print JSON")}),

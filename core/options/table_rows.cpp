@@ -42,10 +42,6 @@ Option number(OptionKind kind, std::string_view name, double low, double high,
   return option;
 }
 
-Option unbuilt(OptionKind kind, std::string_view name, char letter) {
-  return {.name = name, .letter = letter, .kind = kind, .built = false};
-}
-
 Option input_path(std::string_view help) {
   return required(valued(kInputFile, "input_path", 'i', "FILE", help));
 }
@@ -134,10 +130,6 @@ Command step(std::string_view name, std::string_view typed, std::string_view sum
 Command query(std::string_view name, std::string_view typed, std::string_view summary,
               std::vector<Option> options) {
   return {name, typed, summary, std::move(options), client_controls()};
-}
-
-Command unbuilt_command(std::string_view name, std::string_view typed) {
-  return {.name = name, .typed = typed, .built = false};
 }
 
 }  // namespace oned::rows

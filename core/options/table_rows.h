@@ -18,7 +18,6 @@ Option with_default(std::string_view value, Option option);
 Option choice(std::string_view name, char letter, std::string_view help, Names choices);
 Option number(OptionKind kind, std::string_view name, double low, double high,
               std::string_view help);
-Option unbuilt(OptionKind kind, std::string_view name, char letter = '\0');
 Option input_path(std::string_view help);
 Option output_path();
 Option model();
@@ -44,9 +43,11 @@ Command step(std::string_view name, std::string_view typed, std::string_view sum
 /// One that asks the daemon something, and is no job.
 Command query(std::string_view name, std::string_view typed, std::string_view summary,
               std::vector<Option> options = {});
-Command unbuilt_command(std::string_view name, std::string_view typed);
+/// Adds the controls with which a vendor's driver takes the place of the step.
+Command with_drivers(std::string_view suffix, Command command);
 
 // Parts of the table, each in its own source file.
+std::vector<Command> file_commands();
 std::vector<Command> import_commands();
 std::vector<Command> tensorflow_commands();
 std::vector<Command> caffe_commands();
@@ -56,5 +57,6 @@ std::vector<Command> data_commands();
 std::vector<Command> serving_commands();
 std::vector<Command> codegen_commands();
 std::vector<Command> team_commands();
+std::vector<Command> newcomer_commands();
 
 }  // namespace oned::rows

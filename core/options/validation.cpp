@@ -28,7 +28,6 @@ void check_number(const Option& option, const std::string& value) {
 }  // namespace
 
 void check_value(const Option& option, const std::string& value) {
-  if (!option.built) fail_as(ErrorKind::kUsage, not_built(option.spelling()));
   if (!option.choices.empty() && !lists(option.choices, value)) {
     if (option.name == "backend") {
       fail_as(ErrorKind::kUsage, not_built(concat("a vendor's driver for '", value, "'")),

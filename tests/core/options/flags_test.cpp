@@ -125,8 +125,8 @@ TEST(CommandTable, HasNoClashesAndHelpShowsWhatIsBuilt) {
     for (const Option& option : command.options) {
       EXPECT_TRUE(names.insert(with_underscores(option.name)).second) << option.name;
       EXPECT_TRUE(option.letter == '\0' || letters.insert(option.letter).second) << option.name;
-      EXPECT_EQ(option.built, !option.help.empty()) << option.name;
-      EXPECT_TRUE(!option.built || help.find(option.spelling()) != std::string::npos);
+      EXPECT_FALSE(option.help.empty()) << option.name;
+      EXPECT_TRUE(help.find(option.spelling()) != std::string::npos);
     }
   }
 }

@@ -1,0 +1,7 @@
+#include "core/options/table_rows.h"
+
+namespace oned::rows {
+
+std::vector<Command> newcomer_commands() { return {}; }
+
+}  // namespace oned::rows
