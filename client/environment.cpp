@@ -32,6 +32,9 @@ void request_files(Invocation& step) {
 
 void add_environment(Invocation& step) {
   const Command& command = *step.command;
+  if (command.name == "driver") return;
+  std::erase_if(step.environment,
+                [](const auto& entry) { return !is_runtime_setting(entry.first); });
   if (command.find_option("backend") == nullptr && command.name != "bench") {
     return step.environment.clear();
   }

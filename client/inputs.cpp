@@ -83,6 +83,7 @@ class InputCollector {
     const fs::path path = invocation_.input_path(written);
     if (option.kind == OptionKind::kInputTensors) return add_tensor(option, written);
     if (option.kind == OptionKind::kInputSamples) return add_samples(option, path);
+    if (option.kind == OptionKind::kInputPaths && is_folder(path)) return add_folder(option, path);
     if (option.kind == OptionKind::kInputModel) {
       const fs::path folder =
           path.stem() == "saved_model" && !is_folder(path) ? path.parent_path() : path;
@@ -160,10 +161,15 @@ class InputCollector {
     // Checked here, so that a slip of the hand does not upload a whole home folder.
     require(exists(folder / "metadata/MANIFEST"), folder.string(),
             " is a folder, but no nnpackage: it has no metadata/MANIFEST, nor a saved_model.pb");
+    add_folder(option, folder);
+  }
+
+  void add_folder(const Option& option, const fs::path& folder) {
     v1::Tree& tree = *add_input(option, folder).mutable_folder();
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
       require(!entry.is_symlink() || lies_in(folder, entry), entry.path().string(),
-              " links to a file outside its package");
+              " links to a file outside its ",
+              option.kind == OptionKind::kInputPaths ? "folder" : "package");
       if (!entry.is_directory()) add_to_tree(tree, folder, entry);
     }
   }

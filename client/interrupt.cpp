@@ -16,6 +16,7 @@ namespace {
 struct Staged {
   std::mutex mutex;
   std::set<std::filesystem::path> paths;
+  pid_t child = 0;
 };
 
 /// Never destroyed, since a signal may come while the process exits.
@@ -33,6 +34,7 @@ void end_on_signal(sigset_t signals) {
   int signal = 0;
   sigwait(&signals, &signal);
   const auto lock = defer_interrupts();
+  if (staged().child != 0) kill(staged().child, signal);
   for (const std::filesystem::path& path : staged().paths) discard(path);
   if (isatty(STDERR_FILENO) != 0) std::fputs("\n", stderr);  // Leaves the progress bar's line.
   // Dying of the signal, unlike exiting, also stops the shell script that runs us.
@@ -64,6 +66,16 @@ void exit_when_input_ends() {
 }
 
 std::unique_lock<std::mutex> defer_interrupts() { return std::unique_lock(staged().mutex); }
+
+InterruptedWithUs::InterruptedWithUs(pid_t child) {
+  const auto lock = defer_interrupts();
+  staged().child = child;
+}
+
+InterruptedWithUs::~InterruptedWithUs() {
+  const auto lock = defer_interrupts();
+  staged().child = 0;
+}
 
 StagingPath::StagingPath(const std::filesystem::path& folder) {
   std::random_device random;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <filesystem>
 #include <mutex>
 
@@ -14,6 +16,15 @@ void exit_when_input_ends();
 
 /// An interrupt waits while the result is held. Hold it to create or move staged files.
 [[nodiscard]] std::unique_lock<std::mutex> defer_interrupts();
+
+/// While this lives, that process gets the signal too.
+class InterruptedWithUs {
+ public:
+  explicit InterruptedWithUs(pid_t child);
+  InterruptedWithUs(const InterruptedWithUs&) = delete;
+  InterruptedWithUs& operator=(const InterruptedWithUs&) = delete;
+  ~InterruptedWithUs();
+};
 
 /// An unused hidden name in `folder`. What is put there is removed with this object, or by an
 /// interrupt.

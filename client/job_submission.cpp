@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <set>
 
+#include "client/driver_placement.h"
 #include "client/environment.h"
 #include "client/job_tickets.h"
 #include "client/option_matrix.h"
@@ -8,6 +10,7 @@
 #include "core/base/error.h"
 #include "core/base/random_name.h"
 #include "core/options/spelling.h"
+#include "proto/oned/v1/driver_words.h"
 
 namespace oned {
 namespace {
@@ -29,21 +32,28 @@ class Submitter {
   void add_cfg(const std::string& path) {
     const Command& onecc = commands().front();
     Arguments given;
-    for (const Option& control : onecc.controls) {
-      if (control.name == "config") given.set(control, path);
-      if (control.name != "optimization_group") continue;
-      for (const std::string& group : arguments_.all(control.name)) given.set(control, group);
-    }
+    given.set(*onecc.find_control(path.ends_with(".json") ? "workflow" : "config"), path);
+    for (const std::string& group : arguments_.all("optimization_group"))
+      given.set(*onecc.find_control("optimization_group"), group);
     const Agenda agenda = make_agenda(onecc, given);
     if (agenda.steps.empty()) fail_as(ErrorKind::kUsage, path, " switches no step on");
     for (const std::string& warning : agenda.warnings) query_.reporter.warn(warning);
+    std::vector<Invocation> steps;
+    for (PlacedStep& placed : place_steps(agenda.steps, query_.locator, query_.reporter)) {
+      if (!placed.program.empty() || !placed.post_process.empty()) {
+        fail_as(ErrorKind::kUsage, path, " cannot be queued: ",
+                placed.program.empty() ? "its post_process" : placed.program[0],
+                " would run on this machine. Use `onecc -C`",
+                placed.program.empty() ? "" : ", or have the driver installed on a daemon");
+      }
+      steps.push_back(std::move(placed.step));
+    }
     for (const Variant& variant : variants_of(arguments_.all("matrix"))) {
-      with_context(path,
-                   [&] { add_job(fs::path(path).lexically_normal(), agenda.steps, variant); });
+      with_context(path, [&] { add_job(fs::path(path).lexically_normal(), steps, variant); });
     }
   }
 
-  void send() {
+  v1::JobList send() {
     prepare_tickets();
     v1::JobList accepted;
     PatientLink(query_, 10).run([&](Connection& daemon) {
@@ -52,12 +62,15 @@ class Submitter {
     });
     require(accepted.jobs_size() == std::ssize(tickets_), "the daemon has accepted other jobs");
     for (int i = 0; i < accepted.jobs_size(); ++i) store_ticket(accepted.jobs(i).id(), tickets_[i]);
-    if (arguments_.has("needs")) warn_unless_a_worker_can();
-    if (arguments_.has("json")) return query_.reporter.print(to_json(accepted));
-    for (const v1::Job& job : accepted.jobs()) query_.reporter.print(job.id() + '\n');
+    std::set<std::vector<std::string>> wanted;
+    for (const v1::SubmitRequest::Entry& entry : request_.jobs())
+      wanted.emplace(entry.plan().needs().begin(), entry.plan().needs().end());
+    for (const std::vector<std::string>& needs : wanted) {
+      if (!needs.empty()) warn_unless_a_worker_can(needs);
+    }
+    return accepted;
   }
 
- private:
   void add_job(const std::string& cfg, std::vector<Invocation> steps, const Variant& variant) {
     variant.apply_to(steps);
     v1::SubmitRequest::Entry& entry = *request_.add_jobs();
@@ -74,6 +87,9 @@ class Submitter {
     *plan.mutable_cache() = cache_use_of(arguments_);
     for (size_t i = 0; i < steps.size(); ++i) {
       add_environment(steps[i]);
+      const std::string label = v1::driver_label(steps[i].arguments.one("name"));
+      if (steps[i].command->name == "driver" && std::ranges::count(plan.needs(), label) == 0)
+        plan.add_needs(label);
       Submission submission = make_submission(steps[i], std::span(steps).first(i));
       plan.add_steps()->Swap(submission.request.mutable_step());
       blobs_.merge(submission.blobs);
@@ -85,8 +101,8 @@ class Submitter {
         make_ticket(steps, variant.choices.empty() ? fs::path() : variants / variant.name()));
   }
 
-  void warn_unless_a_worker_can() {
-    const auto& needs = request_.jobs(0).plan().needs();
+ private:
+  void warn_unless_a_worker_can(const std::vector<std::string>& needs) {
     const auto can = [&](const v1::WorkerList::Worker& worker) {
       return std::ranges::all_of(needs, [&](const std::string& need) {
         return std::ranges::count(worker.labels(), need) > 0;
@@ -118,7 +134,18 @@ class Submitter {
 void submit_jobs(const Query& query) {
   Submitter submitter(query);
   for (const std::string& cfg : query.arguments.all("cfg")) submitter.add_cfg(cfg);
-  submitter.send();
+  const v1::JobList accepted = submitter.send();
+  if (query.arguments.has("json")) return query.reporter.print(to_json(accepted));
+  for (const v1::Job& job : accepted.jobs()) query.reporter.print(job.id() + '\n');
+}
+
+void run_in_farm(const Invocation& step, const Query& query) {
+  Submitter submitter(query);
+  submitter.add_job(step.arguments.one("name"), {step}, {});
+  const std::string id = submitter.send().jobs(0).id();
+  query.reporter.info(
+      concat(step.arguments.one("name"), " is on another daemon, and is queued as job ", id));
+  await_job(id, query);
 }
 
 }  // namespace oned

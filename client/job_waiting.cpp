@@ -160,6 +160,12 @@ void fail_if_any_has(const std::vector<JobReport>& reports) {
 
 }  // namespace
 
+void await_job(const std::string& id, const Query& query) {
+  Arguments arguments;
+  arguments.set(*find_command("wait")->find_option("id"), id);
+  fail_if_any_has(Waiter({arguments, query.locator, query.reporter}).wait_for_all());
+}
+
 void wait_for_jobs(const Query& query) {
   const Arguments& arguments = query.arguments;
   for (const char* option : {"update_baseline", "max_growth", "max_score_drop", "max_slowdown"}) {

@@ -1,12 +1,8 @@
 #include <iostream>
 
+#include "client/agenda_run.h"
 #include "client/console.h"
-#include "client/environment.h"
 #include "client/interrupt.h"
-#include "client/queries.h"
-#include "client/scoring_script.h"
-#include "client/steps.h"
-#include "core/base/error.h"
 #include "core/base/version.h"
 #include "core/options/help.h"
 #include "core/options/pass_names.h"
@@ -14,47 +10,27 @@
 namespace oned {
 namespace {
 
-void run(const Command& command, const Arguments& arguments) {
+void run(const std::string& tool, const Command& command, const Arguments& arguments) {
   if (arguments.has("help")) return print_result(help_text(command));
-  if (arguments.has("version")) return print_result(concat("onecc version ", version(), "\n"));
+  if (arguments.has("version")) return print_result(concat(tool, " version ", version(), "\n"));
   if (arguments.has("list")) return print_result(pass_table());
 
-  const bool verbose = arguments.has("verbose");
-  Console console(verbose);
+  Console console(arguments.has("verbose"));
   const DaemonLocator locator(arguments.one("server"));
-  if (!command.is_step && !command.name.empty())
-    return run_query(command, {arguments, locator, console});
-
-  Agenda agenda = make_agenda(command, arguments);
-  for (Invocation& step : agenda.steps) {
-    add_environment(step);
-    for (const Option& control : command.controls) {
-      if (control.name.ends_with("_cache") && arguments.has(control.name))
-        step.arguments.switch_on(control);
-    }
-  }
-  for (const std::string& warning : agenda.warnings) console.warn(warning);
-  for (const Invocation& step : agenda.steps) {
-    const bool is_verbose = verbose || step.arguments.has("verbose");
-    if (step.arguments.has("hold")) exit_when_input_ends();
-    if (step.arguments.has("script")) {
-      run_with_script(step, locator, is_verbose);
-    } else {
-      run_on_daemon(step, locator, is_verbose);
-    }
-  }
+  const Query query = {arguments, locator, console};
+  command.find_control("config") != nullptr ? run_agenda(command, query)
+                                            : run_query(command, query);
 }
 
 /// `one-NAME` is `onecc NAME`.
 const Command& command_of_program(const std::filesystem::path& program) {
   const std::string name = program.filename();
   const Command* alias = name.starts_with("one-") ? find_command(name.substr(4)) : nullptr;
-  return alias != nullptr ? *alias : commands().front();
+  return alias != nullptr && !alias->is_internal ? *alias : commands().front();
 }
 
-int report(const Command& command, ErrorKind kind, std::string_view message) {
-  if (kind == ErrorKind::kUsage) std::cerr << usage_line(command) << '\n';
-  std::cerr << "onecc: error: " << message << '\n';
+int report(const std::string& tool, ErrorKind kind, std::string_view message) {
+  std::cerr << tool << ": error: " << message << '\n';
   return static_cast<int>(kind);
 }
 
@@ -65,14 +41,18 @@ int main(int argc, char** argv) {
   using namespace oned;
   watch_for_interrupts();
   const Command* command = &command_of_program(argv[0]);
+  const std::string tool = command->name.empty() ? "onecc" : command->section();
   try {
     const Arguments arguments =
         parse_flags(command, std::vector<std::string>(argv + 1, argv + argc));
-    run(*command, arguments);
+    run(tool, *command, arguments);
     return 0;
+  } catch (const ForeignFailure& error) {
+    return report(tool, error.kind(), error.what());
   } catch (const Error& error) {
-    return report(*command, error.kind(), error.what());
+    if (error.kind() == ErrorKind::kUsage) std::cerr << usage_line(*command) << '\n';
+    return report(tool, error.kind(), error.what());
   } catch (const std::exception& error) {
-    return report(*command, ErrorKind::kBadInput, error.what());
+    return report(tool, ErrorKind::kBadInput, error.what());
   }
 }

@@ -16,6 +16,11 @@ void collect_garbage(const Query& query);
 void list_workers(const Query& query);
 void drain_worker(const Query& query);
 
+/// A step for a driver that another daemon of the farm has: it is queued, and awaited.
+void run_in_farm(const Invocation& step, const Query& query);
+/// Writes a job's outputs where its ticket says, and fails as it has.
+void await_job(const std::string& id, const Query& query);
+
 class PatientLink;
 
 /// The command's ids, or else those of its --batch.

@@ -1,48 +1,13 @@
 #include "client/scoring_script.h"
 
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
-
-#include <cerrno>
-#include <csignal>
 
 #include "client/interrupt.h"
 #include "client/steps.h"
+#include "core/base/child_process.h"
 #include "core/base/error.h"
 
 namespace oned {
-namespace {
-
-/// With no shell in between, and with the signals that this program has set aside.
-void run_program(std::vector<std::string> words) {
-  std::vector<char*> arguments(words.size() + 1);
-  for (size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
-  sigset_t none, pipe;
-  sigemptyset(&none);
-  sigemptyset(&pipe);
-  sigaddset(&pipe, SIGPIPE);
-  posix_spawnattr_t settings;
-  posix_spawnattr_init(&settings);
-  posix_spawnattr_setsigmask(&settings, &none);
-  posix_spawnattr_setsigdefault(&settings, &pipe);
-  posix_spawnattr_setflags(&settings, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-  pid_t child = 0;
-  const int error =
-      posix_spawn(&child, arguments[0], nullptr, &settings, arguments.data(), environ);
-  posix_spawnattr_destroy(&settings);
-  require(error == 0, "cannot run ", words[0], ": ", std::generic_category().message(error),
-          "; a script starts with a line such as #!/usr/bin/env python3");
-
-  int status = 0;
-  if (waitpid(child, &status, 0) < 0) fail_with_errno("cannot wait for " + words[0]);
-  require(WIFEXITED(status), words[0], " was ended by signal ", WTERMSIG(status));
-  if (WEXITSTATUS(status) != 0) {
-    fail_as(ErrorKind::kCheckFailed, words[0], " exited with status ", WEXITSTATUS(status));
-  }
-}
-
-}  // namespace
 
 void run_with_script(Invocation eval, const DaemonLocator& locator, bool verbose) {
   Arguments& arguments = eval.arguments;
@@ -64,7 +29,13 @@ void run_with_script(Invocation eval, const DaemonLocator& locator, bool verbose
   if (arguments.has("labels")) words.push_back(user_path(arguments.one("labels")));
   arguments.erase("labels");
   run_on_daemon(eval, locator, verbose);
-  run_program(std::move(words));
+  ChildProcess scorer({std::move(words), environment_of_this_process()});
+  const InterruptedWithUs companion(scorer.pid());
+  try {
+    scorer.wait_for_success(script);
+  } catch (const Error& error) {
+    fail_as(ErrorKind::kCheckFailed, error.what());
+  }
 }
 
 }  // namespace oned

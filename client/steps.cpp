@@ -5,6 +5,7 @@
 #include "client/console.h"
 #include "client/outputs.h"
 #include "core/base/error.h"
+#include "proto/oned/v1/driver_words.h"
 
 namespace oned {
 namespace {
@@ -14,7 +15,7 @@ std::string shell_word(const std::string& word) {
     return std::isalnum(letter) != 0 ||
            std::string_view("+,-./:=_").find(letter) != std::string::npos;
   };
-  if (std::ranges::all_of(word, is_plain)) return word;
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
   std::string quoted = "'";
   for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
   return quoted + "'";
@@ -25,6 +26,12 @@ std::string command_line(const Invocation& invocation) {
   std::string line;
   for (const auto& [key, value] : invocation.environment)
     line += concat(key, '=', shell_word(value), ' ');
+  if (invocation.command->name == "driver") {
+    line += invocation.arguments.one("name");
+    for (const std::string& word : v1::unpacked_words(invocation.arguments.one("words")))
+      line += " " + shell_word(word);
+    return line;
+  }
   line += invocation.command->typed;
   for (const Option& option : invocation.command->options) {
     for (const std::string& value : invocation.arguments.all(option.name)) {

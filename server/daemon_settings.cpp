@@ -4,6 +4,7 @@
 
 #include "core/base/cores.h"
 #include "core/options/invocation.h"
+#include "server/drivers/manifest.h"
 #include "server/jobs/job_book.h"
 
 namespace oned {
@@ -11,6 +12,8 @@ namespace {
 
 namespace fs = std::filesystem;
 using Seconds = DaemonSettings::Seconds;
+
+constexpr int kLeaseSeconds = 15;
 
 class Flags {
  public:
@@ -47,7 +50,7 @@ std::optional<NatsSettings> read_farm(const Flags& flags, Seconds retention) {
                       flags.path("nats_credentials"),
                       flags.path("nats_ca"),
                       flags.count("nats_replicas", 0),
-                      Seconds(flags.count("lease_seconds", 15)),
+                      Seconds(flags.count("lease_seconds", kLeaseSeconds)),
                       retention};
 }
 
@@ -60,6 +63,14 @@ std::optional<Sandbox> read_sandbox(const Arguments& arguments) {
     for (const std::string& path : arguments.all(flag)) paths->push_back(user_path(path));
   }
   return arguments.has("no_sandbox") ? std::nullopt : std::optional(sandbox);
+}
+
+std::vector<v1::InstalledDriver> read_drivers(const Flags& flags) {
+  const fs::path folder =
+      flags.path("driver_dir", program_path().parent_path().parent_path() / "lib/oned/drivers");
+  std::error_code unreadable;
+  if (!flags.options.has("driver_dir") && !exists(folder, unreadable)) return {};
+  return read_manifests(folder);
 }
 
 std::string default_worker_name(const fs::path& state_dir) {
@@ -92,7 +103,9 @@ DaemonSettings read_settings(const Arguments& arguments, const Engine& engine) {
       .jobs = {.max_jobs = flags.count("max_jobs", available_cores()),
                .measure_wait = flags.seconds("measure_wait_seconds"),
                .seconds = flags.seconds("job_seconds").count(),
-               .megabytes = static_cast<uint64_t>(flags.count("job_megabytes", 0))},
+               .megabytes = static_cast<uint64_t>(flags.count("job_megabytes", 0)),
+               .drivers = read_drivers(flags),
+               .seat_lease = Seconds(flags.count("lease_seconds", kLeaseSeconds))},
       .store = {.bytes = flags.bytes("store_megabytes"),
                 .user_bytes = flags.bytes("user_megabytes")},
       .user_jobs = static_cast<size_t>(flags.options.integer("user_jobs")),

@@ -48,9 +48,8 @@ void check_input(const Command& command, const v1::Input& input) {
     check_tree(with_neighbours);
   }
   if (!input.has_folder()) return check_digest(input.file(), input.name());
-  require_usage(
-      option->kind == OptionKind::kInputModel || option->kind == OptionKind::kInputSamples,
-      option->spelling(), " takes a file, not a folder");
+  require_usage(option->kind != OptionKind::kInputFile && option->kind != OptionKind::kInputTensors,
+                option->spelling(), " takes a file, not a folder");
   check_tree(input.folder());
 }
 

@@ -63,7 +63,23 @@ void require_may_run(const Caller& caller, const v1::Step& step) {
     require_role(caller, Role::kAdmin);
 }
 
+/// For the cache's key. The program is read anew, since an upgrade may not touch its manifest.
+void add_identity(const v1::InstalledDriver& driver, v1::Step& step) {
+  auto& options = *step.mutable_options();
+  if (!driver.description().is_cached()) return void(options.erase("is_cached"));
+  options["driver"] = key_word(driver.identity() + key_word(map_file(driver.program()).text()));
+}
+
 }  // namespace
+
+const v1::InstalledDriver* JobRunner::driver_of(const v1::Step& step) const {
+  if (step.command() != "driver") return nullptr;
+  const std::string& name = step.options().at("name");
+  for (const v1::InstalledDriver& driver : drivers()) {
+    if (driver.description().name() == name) return &driver;
+  }
+  fail_as(ErrorKind::kUsage, "the daemon has no driver '", name, "'");
+}
 
 v1::StepResult failed_step(ErrorKind kind, const std::string& message) {
   v1::StepResult result;
@@ -74,8 +90,9 @@ v1::StepResult failed_step(ErrorKind kind, const std::string& message) {
 
 v1::StepResult JobRunner::execute(const Caller& caller, const v1::Step& given, const Terms& terms,
                                   JobListener& listener) {
-  const v1::Step step = checked_step(given);
+  v1::Step step = checked_step(given);
   require_may_run(caller, step);
+  if (const v1::InstalledDriver* driver = driver_of(step)) add_identity(*driver, step);
   const auto explain = [&](const std::string& text) {
     listener.send(log_event(terms.cache.explains() ? Severity::kInfo : Severity::kDetail,
                             concat("cache: ", step.command(), ' ', text)));
@@ -101,6 +118,7 @@ v1::StepResult JobRunner::execute(const Caller& caller, const v1::Step& given, c
 void JobRunner::run(const Caller& caller, const v1::Step& step, JobListener& listener,
                     Terms terms) {
   require_may_run(caller, checked_step(step));
+  driver_of(step);
   terms.id = random_name().substr(0, 8);
   Numbering numbering(listener);
   try {

@@ -5,13 +5,14 @@
 
 #include "core/base/reporter.h"
 #include "core/pipeline/time_store.h"
-#include "proto/oned/v1/daemon.pb.h"
+#include "proto/oned/v1/worker.pb.h"
 #include "server/blob_store.h"
 #include "server/job_queue.h"
 #include "server/workers.h"
 
 namespace oned {
 
+class Ledger;
 class StepCache;
 
 /// Whoever follows a job.
@@ -40,6 +41,9 @@ class JobRunner {
     /// The most that a job may take. 0 for no limit.
     double seconds = 0;
     uint64_t megabytes = 0;
+    std::vector<v1::InstalledDriver> drivers;
+    /// How long the licence seat of a daemon that has vanished stays taken.
+    std::chrono::duration<double> seat_lease{};
   };
 
   /// Takes the outputs of a step that has succeeded, in place of the store. If it throws, the step
@@ -58,12 +62,13 @@ class JobRunner {
     Harvest harvest;
   };
 
-  /// `cache` may be null.
+  /// `cache` may be null, and so may `ledger` if no driver has seats.
   JobRunner(BlobStore& store, WorkerPool& workers, const Settings& settings,
-            StepCache* cache = nullptr)
+            StepCache* cache = nullptr, Ledger* ledger = nullptr)
       : store_(store),
         workers_(workers),
         cache_(cache),
+        ledger_(ledger),
         settings_(settings),
         queue_(settings.max_jobs),
         times_(settings.times_folder) {}
@@ -84,13 +89,18 @@ class JobRunner {
   void note_inference() { inferences_.fetch_add(1, std::memory_order_relaxed); }
 
   const JobQueue& queue() const { return queue_; }
+  const std::vector<v1::InstalledDriver>& drivers() const { return settings_.drivers; }
 
  private:
   friend class StepRun;
 
+  /// Null for another step. Fails if the daemon lacks it.
+  const v1::InstalledDriver* driver_of(const v1::Step& step) const;
+
   BlobStore& store_;
   WorkerPool& workers_;
   StepCache* const cache_;
+  Ledger* const ledger_;
   const Settings settings_;
   JobQueue queue_;
   TimeStore times_;

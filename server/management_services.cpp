@@ -3,6 +3,7 @@
 #include "core/base/version.h"
 #include "proto/oned/v1/daemon.grpc.pb.h"
 #include "proto/oned/v1/queue.grpc.pb.h"
+#include "server/jobs/queued_jobs.h"
 #include "server/log.h"
 #include "server/rpc_services.h"
 #include "server/serving/model_reports.h"
@@ -57,6 +58,9 @@ class DaemonService : public v1::Daemon::Service {
     status.set_sandbox(parts_.confinement);
     status.set_user(caller.user);
     status.set_role(std::string(role_name(caller.role)));
+    for (const v1::InstalledDriver& driver : parts_.jobs.drivers())
+      *status.add_drivers() = driver.description();
+    status.set_is_in_farm(parts_.queued.taker.is_in_farm());
   }
 
   const RpcServer::Parts& parts_;

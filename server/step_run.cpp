@@ -1,7 +1,10 @@
 #include "server/step_run.h"
 
+#include <thread>
+
 #include "core/base/cores.h"
 #include "core/options/commands.h"
+#include "server/drivers/licence_seat.h"
 #include "server/job_inputs.h"
 #include "server/log.h"
 #include "server/refusal.h"
@@ -15,7 +18,7 @@ namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
 /// How often a step that waits looks whether it has been cancelled, or is past a limit.
-constexpr std::chrono::milliseconds kCheckInterval{25};
+constexpr std::chrono::milliseconds kCheckInterval{25}, kSeatInterval{200};
 /// Of what its result keeps. Its listener gets all.
 constexpr size_t kKeptLogBytes = 1 << 20, kKeptOutputBytes = 16 << 20;
 
@@ -44,6 +47,11 @@ v1::StepResult StepRun::run() && {
 }
 
 void StepRun::run_in_worker() {
+  std::optional<LicenceSeat> seat;
+  if (driver_ != nullptr && driver_->seats() > 0) {
+    wait_for_seat(seat.emplace(*runner_.ledger_, driver_->licence(), driver_->seats(),
+                               runner_.settings_.seat_lease));
+  }
   std::optional<JobQueue::Ticket> ticket(std::in_place, runner_.queue_, caller_.user);
   wait_for_turn(*ticket);
   const std::unique_ptr<Worker> worker = runner_.workers_.take();
@@ -54,6 +62,7 @@ void StepRun::run_in_worker() {
   *result_.mutable_outcome() = supervise(*worker, *ticket);
   worker->end();
   ticket.reset();
+  seat.reset();
   terms_.harvest&& result_.outcome().exit_status() == 0 ? harvest(assignment.outputs())
                                                         : store_outputs(assignment.outputs());
 }
@@ -67,6 +76,16 @@ void StepRun::harvest(const fs::path& outputs) {
     result_ =
         failed_step(may_pass ? ErrorKind::kUnavailable : ErrorKind::kBadInput, refusal.what());
   }
+}
+
+void StepRun::wait_for_seat(LicenceSeat& seat) {
+  if (seat.try_to_take()) return;
+  info(concat("waiting for a seat of the licence ", driver_->licence(), ", which has ",
+              driver_->seats()));
+  do {
+    std::this_thread::sleep_for(kSeatInterval);
+    if (listener_.has_gone()) throw Cancelled();
+  } while (!seat.try_to_take());
 }
 
 void StepRun::wait_for_turn(JobQueue::Ticket& ticket) {
@@ -93,7 +112,11 @@ v1::Assignment StepRun::prepare(const fs::path& folder) {
   v1::Assignment assignment = stage_inputs(step_, caller_, runner_.store_, folder / "inputs");
   create_directory(folder / "outputs");
   assignment.set_outputs(folder / "outputs");
-  assignment.set_cache_folder(cache_folder_of(caller_, runner_.settings_.cache_folder));
+  if (driver_ != nullptr) {
+    *assignment.mutable_driver() = *driver_;
+  } else {
+    assignment.set_cache_folder(cache_folder_of(caller_, runner_.settings_.cache_folder));
+  }
   assignment.set_threads(std::max(1, available_cores() / runner_.queue_.load().running));
   const Command& command = *find_command(step_.command());
   // A step that takes a model of any kind may run it.
@@ -150,8 +173,7 @@ v1::Outcome StepRun::supervise(Worker& worker, JobQueue::Ticket& ticket) {
 
 void StepRun::take_event(const v1::JobEvent& event) {
   if (event.has_log()) log_bytes_ += event.ByteSizeLong();
-  if (event.has_log() && log_bytes_ <= kKeptLogBytes)
-    *result_.add_log() = event.log();
+  if (event.has_log() && log_bytes_ <= kKeptLogBytes) *result_.add_log() = event.log();
   if (result_.printed().size() < kKeptOutputBytes)
     result_.mutable_printed()->append(event.printed());
   if (event.has_log() || event.has_progress() || event.has_printed()) send(event);

@@ -5,6 +5,8 @@
 
 namespace oned {
 
+class LicenceSeat;
+
 /// One step on its way through a worker.
 class StepRun : private Reporter {
  public:
@@ -18,6 +20,7 @@ class StepRun : private Reporter {
  private:
   void run_in_worker();
   void harvest(const std::filesystem::path& outputs);
+  void wait_for_seat(LicenceSeat& seat);
   void wait_for_turn(JobQueue::Ticket& ticket);
   bool wait_to_run_alone(JobQueue::Ticket& ticket);
   v1::Assignment prepare(const std::filesystem::path& folder);
@@ -40,6 +43,7 @@ class StepRun : private Reporter {
   const v1::Step& step_;
   const JobRunner::Terms& terms_;
   JobListener& listener_;
+  const v1::InstalledDriver* const driver_ = runner_.driver_of(step_);
   v1::StepResult result_;
   size_t log_bytes_ = 0;
   /// What the worker takes the daemon's times to be.

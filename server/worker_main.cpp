@@ -1,5 +1,6 @@
 #include "server/worker_main.h"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include "proto/oned/v1/protocol.h"
 #include "proto/oned/v1/worker.pb.h"
 #include "server/backend_survey.h"
+#include "server/drivers/driver_run.h"
 #include "server/job_inputs.h"
 #include "server/message_socket.h"
 #include "server/sandbox.h"
@@ -189,8 +191,12 @@ void run_worker(const Engine& engine) {
   SocketReporter reporter(daemon);
   SocketHost host(daemon);
   v1::WorkerMessage message;
-  *message.mutable_event()->mutable_outcome() =
-      run(engine.run_step, to_step(assignment, host), reporter);
+  const StepFunction call_driver = [&](const Step& step, Reporter& its_reporter) {
+    fcntl(kWorkerSocket, F_SETFD, FD_CLOEXEC);
+    run_driver(assignment.driver(), step, its_reporter);
+  };
+  *message.mutable_event()->mutable_outcome() = run(
+      assignment.has_driver() ? call_driver : engine.run_step, to_step(assignment, host), reporter);
   daemon.send(message);
   _exit(EXIT_SUCCESS);
 }

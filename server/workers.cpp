@@ -49,6 +49,28 @@ pid_t spawn(const std::filesystem::path& program, const std::filesystem::path& f
   return pid;
 }
 
+/// None once it has ended.
+std::vector<pid_t> threads_of(pid_t process) {
+  std::vector<pid_t> threads;
+  std::error_code has_ended;
+  for (std::filesystem::directory_iterator thread(concat("/proc/", process, "/task"), has_ended),
+       end;
+       thread != end; thread.increment(has_ended))
+    threads.push_back(std::stoi(thread->path().filename()));
+  return threads;
+}
+
+std::vector<pid_t> with_descendants(pid_t process) {
+  std::vector<pid_t> all = {process};
+  for (size_t i = 0; i < all.size(); ++i) {
+    for (const pid_t thread : threads_of(all[i])) {
+      std::ifstream children(concat("/proc/", all[i], "/task/", thread, "/children"));
+      for (pid_t child = 0; children >> child;) all.push_back(child);
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 Worker::Worker(const std::filesystem::path& program, const std::filesystem::path& scratch)
@@ -63,17 +85,19 @@ Worker::Worker(const std::filesystem::path& program, const std::filesystem::path
 }
 
 uint64_t Worker::resident_bytes() const {
-  uint64_t pages = 0, resident = 0, of_files = 0;
-  std::ifstream(concat("/proc/", pid_, "/statm")) >> pages >> resident >> of_files;
-  return (resident - of_files) * sysconf(_SC_PAGESIZE);
+  uint64_t bytes = 0;
+  for (const pid_t process : with_descendants(pid_)) {
+    uint64_t pages = 0, resident = 0, of_files = 0;
+    std::ifstream(concat("/proc/", process, "/statm")) >> pages >> resident >> of_files;
+    bytes += (resident - of_files) * sysconf(_SC_PAGESIZE);
+  }
+  return bytes;
 }
 
 void Worker::yield_to_others() const {
-  std::error_code has_ended;
-  for (std::filesystem::directory_iterator thread(concat("/proc/", pid_, "/task"), has_ended), end;
-       thread != end; thread.increment(has_ended)) {
-    const sched_param none{};
-    sched_setscheduler(std::stoi(thread->path().filename()), SCHED_IDLE, &none);
+  const sched_param none{};
+  for (const pid_t process : with_descendants(pid_)) {
+    for (const pid_t thread : threads_of(process)) sched_setscheduler(thread, SCHED_IDLE, &none);
   }
 }
 
@@ -117,6 +141,14 @@ void WorkerPool::confine(v1::Assignment& assignment, bool has_devices) const {
   confinement.set_has_devices(has_devices);
   if (!assignment.served_folder().empty()) confinement.add_readable(assignment.served_folder());
   for (const std::string& path : sandbox_->readable) confinement.add_readable(path);
+  if (assignment.has_driver()) {
+    const v1::InstalledDriver& driver = assignment.driver();
+    confinement.set_is_for_vendor(true);
+    confinement.set_has_network(driver.has_network());
+    confinement.add_readable(driver.program());
+    confinement.mutable_readable()->MergeFrom(driver.sdk_paths());
+    *confinement.mutable_writable() = driver.devices();
+  }
   if (!has_devices) return;
   for (const std::string& path : sandbox_->writable) confinement.add_writable(path);
 }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "core/base/file.h"
 #include "core/base/lines.h"
 
 namespace oned {
@@ -13,6 +14,7 @@ using Entry = CfgFile::Entry;
 using Section = CfgFile::Section;
 
 constexpr size_t kNowhere = std::string_view::npos;
+constexpr size_t kMaxCfgBytes = 1 << 20;
 constexpr int kMaxInterpolationDepth = 10;
 /// Nested references can multiply a small file into gigabytes.
 constexpr size_t kMaxReferences = 10'000;
@@ -161,6 +163,7 @@ void Faults::throw_if_any() const {
 }
 
 std::string Faults::place(int line) const {
+  if (file_.empty()) return "";
   return line == 0 ? file_ + ": " : concat(file_, ":", line, ": ");
 }
 
@@ -174,8 +177,7 @@ CfgFile::CfgFile(std::string_view text, Faults& faults) {
     faults.add(ErrorKind::kBadConfig, 0, "this is not a cfg file saved as UTF-8 text");
     faults.throw_if_any();
   }
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = without_byte_order_mark(text);
 
   SectionReader reader(faults);
   while (!text.empty()) reader.read(take_line(text));
@@ -200,6 +202,32 @@ bool CfgFile::is_variable(std::string_view key) const {
 std::string interpolate(const Section& section, const Entry& entry) {
   size_t references = 0;
   return expand(section, entry.raw_value, 1, references);
+}
+
+std::string one_line_value(const Section& section, const Entry& entry) {
+  std::string value = interpolate(section, entry);
+  value.erase(0, value.find_first_not_of('\n'));
+  if (value.find('\n') != std::string::npos) {
+    fail_as(ErrorKind::kUsage, "the value of ", entry.key,
+            " runs on into the next line, because that is indented deeper");
+  }
+  return value;
+}
+
+Bytes read_cfg(const std::filesystem::path& path) {
+  try {
+    Bytes bytes = map_file(path);
+    require(bytes.size() <= kMaxCfgBytes, path.string(), " has ", bytes.size(),
+            " bytes, and the limit is ", kMaxCfgBytes);
+    return bytes;
+  } catch (const Error& error) {
+    throw Error(ErrorKind::kBadConfig, error.what());
+  }
+}
+
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
 }
 
 }  // namespace oned

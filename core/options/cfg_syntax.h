@@ -1,10 +1,12 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/base/bytes.h"
 #include "core/base/error.h"
 
 namespace oned {
@@ -21,10 +23,10 @@ class Faults {
   /// Throws the first faults as one Error, a line each. It is bad usage only if all of them are.
   void throw_if_any() const;
   const std::vector<std::string>& warnings() const { return warnings_; }
-
- private:
+  /// "FILE:LINE: ", or nothing if the file has no name.
   std::string place(int line) const;
 
+ private:
   std::string file_;
   ErrorKind kind_ = ErrorKind::kUsage;
   std::multimap<int, std::string> faults_;
@@ -41,6 +43,8 @@ class CfgFile {
     int line = 0;
     /// Whether it comes from [DEFAULT].
     bool inherited = false;
+    /// Set by a reader that is done with it.
+    bool is_read = false;
   };
   struct Section {
     std::string name;
@@ -65,5 +69,14 @@ class CfgFile {
 
 /// The entry's value with `%(key)s` and `%%` replaced. Fails as a bad cfg.
 std::string interpolate(const CfgFile::Section& section, const CfgFile::Entry& entry);
+
+/// The same, but fails if it has several lines. They come from a stray indent, which swallows a
+/// key.
+std::string one_line_value(const CfgFile::Section& section, const CfgFile::Entry& entry);
+
+/// A cfg file or its like. Fails as a bad cfg, also if it is too large for one.
+Bytes read_cfg(const std::filesystem::path& path);
+
+std::string_view without_byte_order_mark(std::string_view text);
 
 }  // namespace oned

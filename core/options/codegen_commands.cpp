@@ -1,19 +1,18 @@
+#include "core/options/driver_calls.h"
 #include "core/options/table_rows.h"
 
 namespace oned::rows {
 
-Command with_drivers(std::string_view suffix, Command command) {
-  command.driver_suffix = suffix;
-  return command;
-}
-
 std::vector<Command> codegen_commands() {
-  Option backend = required(valued(OptionKind::kText, "backend", 'b', "NAME", "what to generate"));
-  backend.choices = {"c"};
-  return {step("codegen", "onecc codegen", "turn a model into C99 that needs no runtime",
-               {backend, model(), signature(),
-                required(valued(OptionKind::kOutputFolder, "output_dir", 'o', "DIR",
-                                "gets model.c, model.h and main.c"))})};
+  const Option backend = valued(OptionKind::kText, "backend", 'b', "NAME",
+                                "c, or a vendor's: NAME-compile gets the words after --");
+  return {
+      with_drivers("compile",
+                   step("codegen", "onecc codegen", "turn a model into C99, or into an NPU's code",
+                        {required(backend), model(), signature(),
+                         required(valued(OptionKind::kOutputFolder, "output_dir", 'o', "DIR",
+                                         "gets model.c, model.h and main.c"))})),
+      driver_command()};
 }
 
 }  // namespace oned::rows

@@ -18,6 +18,21 @@ Command onecc() {
                      .controls = client_controls()};
   command.controls.push_back(
       valued(kText, "config", 'C', "FILE", "run the steps that this cfg file switches on"));
+  command.controls.insert(
+      command.controls.end(),
+      {valued(kText, "workflow", 'W', "FILE", "run the workflows of this JSON file"),
+       optimization_group(),
+       valued(kText, "backend", 'b', "NAME",
+              "of the cfg's drivers for codegen and profile, only this"),
+       valued(kText, "target", 'T', "NAME", "for those drivers, in place of the cfg's target")});
+  for (const Option& control : cache_controls()) command.controls.push_back(control);
+  return command;
+}
+
+Command build() {
+  Command command =
+      query("build", "onecc build", "run a cfg file's [one-build], as ONE's one-build");
+  command.controls.push_back(valued(kText, "config", 'C', "FILE", "the cfg file"));
   command.controls.push_back(optimization_group());
   for (const Option& control : cache_controls()) command.controls.push_back(control);
   return command;
@@ -85,6 +100,7 @@ std::vector<Command> make_commands() {
   const std::vector<Command> others = {
       optimize(),
       partition(),
+      build(),
       compare(),
       step(
           "inspect", "onecc inspect", "show a model's inputs, outputs, operators and sizes",

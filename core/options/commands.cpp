@@ -9,7 +9,7 @@ namespace oned {
 bool Option::is_input() const {
   using enum OptionKind;
   return kind == kInputFile || kind == kInputModel || kind == kInputTensors ||
-         kind == kInputSamples;
+         kind == kInputSamples || kind == kInputPaths;
 }
 
 bool Option::is_output() const {
@@ -17,7 +17,8 @@ bool Option::is_output() const {
 }
 
 bool Option::repeats() const {
-  return kind == OptionKind::kTexts || kind == OptionKind::kInputTensors;
+  return kind == OptionKind::kTexts || kind == OptionKind::kInputTensors ||
+         kind == OptionKind::kInputPaths;
 }
 
 std::string Option::spelling() const {

@@ -23,6 +23,8 @@ enum class OptionKind {
   kInputTensors,
   /// A file, a folder or a list of files, as the option `input_data_format` says.
   kInputSamples,
+  /// Files or folders, which may be given several times.
+  kInputPaths,
   kOutputFile,
   kOutputFolder,
 };

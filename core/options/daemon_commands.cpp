@@ -40,6 +40,10 @@ std::vector<Option> daemon_options() {
       with_default("5000",
                    number(kInteger, "user_jobs", 1, 1e9, "each user's quota of unfinished jobs")),
 
+      text("driver_dir", "DIR",
+           "has a NAME.driver for each vendor's driver that jobs may run; by default "
+           "<prefix>/lib/oned/drivers"),
+
       text("model_repository", "DIR", "serve the models in this folder, which has Triton's layout"),
       number(kInteger, "model_megabytes", 1, 1e9,
              "above this, idle models are unloaded until their next request"),

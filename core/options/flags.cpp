@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "core/base/error.h"
+#include "core/options/driver_calls.h"
 #include "core/options/spelling.h"
 #include "core/options/validation.h"
 
@@ -21,15 +22,15 @@ class FlagParser {
   FlagParser(const Command*& command, std::span<const std::string> words)
       : command_(command), rest_(words) {}
 
-  Arguments parse() && {
+  Arguments parse(bool may_call_driver) && {
     bool flags_ended = false;
     while (!rest_.empty()) {
+      if (may_call_driver && !command_->driver_suffix.empty()) return parse_around_driver();
       const std::string_view word = take_word();
       if (flags_ended || !looks_like_flag(word)) {
         read_bare_word(word);
       } else if (word == "--") {
-        // ONE hands codegen's further words to a driver. Ours is built in, and they are its flags.
-        flags_ended = command_->name != "codegen";
+        flags_ended = true;
       } else if (word.starts_with("--")) {
         read_long_flag(word.substr(2));
       } else {
@@ -40,6 +41,40 @@ class FlagParser {
   }
 
  private:
+  /// Reads the flags that ONE keeps from a driver. The rest is the driver's, if there may be one.
+  Arguments parse_around_driver() {
+    std::vector<std::string>& others = arguments_.driver_words;
+    while (!rest_.empty() && rest_.front() != "--") {
+      const std::string_view word = take_word();
+      if (!is_kept_from_drivers(word)) {
+        others.emplace_back(word);
+      } else if (word.starts_with("--")) {
+        read_long_flag(word.substr(2));
+      } else {
+        read_letters(word.substr(1));
+      }
+    }
+    others.insert(others.end(), rest_.begin(), rest_.end());
+    const bool is_own = is_own_backend(*command_, arguments_.one("backend")) &&
+                        !arguments_.has("config") && !arguments_.has("driver") &&
+                        !arguments_.has("target");
+    return is_own ? with_own_flags(*command_, std::move(arguments_)) : std::move(arguments_);
+  }
+
+  bool is_kept_from_drivers(std::string_view word) const {
+    if (!looks_like_flag(word)) return false;
+    const std::string_view name = word.substr(2, word.find('=') - 2);
+    const auto matches = [&](const Option& option) {
+      if (word[1] != '-')
+        return word[1] == option.letter && (word.size() == 2 || option.kind != OptionKind::kSwitch);
+      // ONE takes any prefix, but has only the flags with letters, and --post-process.
+      if (option.letter == '\0' && option.name != "post_process") return option.name == name;
+      return name.size() > 1 && with_underscores(option.name).starts_with(with_underscores(name));
+    };
+    return std::ranges::any_of(command_->controls, matches) ||
+           matches(*command_->find_option("backend"));
+  }
+
   std::string_view take_word() {
     const std::string_view word = rest_.front();
     rest_ = rest_.subspan(1);
@@ -69,6 +104,10 @@ class FlagParser {
     if (extensions.empty() || name.empty()) {
       fail_as(ErrorKind::kUsage, "unknown option --", name, did_you_mean(name, known, "--"));
     }
+    // ONE has no --backends there, so its scripts may shorten --backend.
+    if (extensions[0]->name == "backend" && extensions.size() == 2 &&
+        extensions[1]->name == "backends")
+      extensions.pop_back();
     if (extensions.size() > 1) {
       std::vector<std::string> spellings;
       spellings.reserve(extensions.size());
@@ -172,7 +211,12 @@ Options Arguments::settings(const Command& command) const {
 }
 
 Arguments parse_flags(const Command*& command, std::span<const std::string> words) {
-  return FlagParser(command, words).parse();
+  return FlagParser(command, words).parse(/*may_call_driver=*/true);
+}
+
+Arguments parse_own_flags(const Command& command, std::span<const std::string> words) {
+  const Command* reached = &command;
+  return FlagParser(reached, words).parse(/*may_call_driver=*/false);
 }
 
 }  // namespace oned

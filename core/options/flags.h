@@ -30,6 +30,9 @@ class Arguments {
   /// a line for each value, and an optional output that is asked for counts as a switch.
   Options settings(const Command& command) const;
 
+  /// The words that may be for a vendor's driver, and so have not been read.
+  std::vector<std::string> driver_words;
+
  private:
   std::map<std::string, std::vector<std::string>, std::less<>> values_;
 };
@@ -39,5 +42,8 @@ class Arguments {
 /// A word may select a subcommand, so `command` is left at the one that was reached, also on
 /// failure. Fails as bad usage.
 Arguments parse_flags(const Command*& command, std::span<const std::string> words);
+
+/// The same for a command that may call drivers, once it is known that it calls none.
+Arguments parse_own_flags(const Command& command, std::span<const std::string> words);
 
 }  // namespace oned

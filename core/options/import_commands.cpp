@@ -30,6 +30,24 @@ static Command import_onnx() {
               std::move(options));
 }
 
+/// It takes ONE's flags, so that a script gets the advice and not a complaint about them.
+static Command import_pytorch() {
+  constexpr std::string_view kUnread = "ONE's; it is not read";
+  std::vector<Option> options;
+  for (const auto& [name, letter] : {std::pair("input_path", 'i'),
+                                     {"output_path", 'o'},
+                                     {"python_path", 'p'},
+                                     {"input_shapes", 's'},
+                                     {"input_types", 't'},
+                                     {"converter_version", '\0'},
+                                     {"model_format", '\0'}})
+    options.push_back(valued(kText, name, letter, "TEXT", kUnread));
+  for (const std::string_view name : {"save_intermediate", "unroll_rnn", "unroll_lstm"})
+    options.push_back(toggle(name, kUnread));
+  return step("import-pytorch", "onecc import pytorch", "say how to export a PyTorch model to ONNX",
+              std::move(options));
+}
+
 std::vector<Command> import_commands() {
   return {
       step("import", "onecc import", "convert a model to circle, picking the importer by the file",
@@ -38,6 +56,7 @@ std::vector<Command> import_commands() {
       step("import-tflite", "onecc import tflite", "convert a TFLite model to circle",
            {input_path("the TFLite model"), output_path()}),
       import_onnx(),
+      import_pytorch(),
   };
 }
 

@@ -2,12 +2,19 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
+#include <vector>
+
+#include "core/options/flags.h"
 
 namespace oned {
 
-/// The file of the group `O<name>`, or nothing for the built-in O1 if no file has that name. Fails
-/// as bad usage, saying where it looked, if there is no such group.
+/// The file O`name`.cfg, or nothing for the built-in O1. Fails as bad usage if there is neither.
 std::optional<std::filesystem::path> find_optimization_group(const std::string& name);
+
+/// Adds what the groups say, but for options that are given or `switched_off`.
+void add_groups(const std::vector<std::string>& names, const std::set<std::string>& switched_off,
+                Arguments& arguments);
 
 }  // namespace oned

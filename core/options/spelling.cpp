@@ -67,8 +67,4 @@ std::string did_you_mean(std::string_view typed, const std::vector<std::string_v
   return nearest.empty() ? "" : concat("; did you mean '", prefix, nearest, "'?");
 }
 
-std::string not_built(std::string_view what) {
-  return concat(what, " is not supported yet by this version");
-}
-
 }  // namespace oned

@@ -19,7 +19,4 @@ std::vector<std::string> comma_list(std::string_view text);
 std::string did_you_mean(std::string_view typed, const std::vector<std::string_view>& known,
                          std::string_view prefix = "");
 
-/// The sentence that refuses something which ONE has and we lack.
-std::string not_built(std::string_view what);
-
 }  // namespace oned

@@ -21,7 +21,8 @@ Option patience() {
 Command submit() {
   Command command = query(
       "submit", "onecc submit", "queue a job for each cfg file, which goes on without this command",
-      {required(positional(valued(kTexts, "cfg", '\0', "CFG...", "each becomes a job"))),
+      {required(positional(valued(kTexts, "cfg", '\0', "CFG...",
+                                  "each becomes a job; so does a .json of workflows"))),
        batch("join this batch, unless it has the same job already"),
        toggle("rerun_failed", "with --batch, queue its failed and cancelled jobs anew"),
        valued(kTexts, "matrix", '\0', "SECTION.KEY=A,B", "a job for each value; repeats"),

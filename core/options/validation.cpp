@@ -29,10 +29,6 @@ void check_number(const Option& option, const std::string& value) {
 
 void check_value(const Option& option, const std::string& value) {
   if (!option.choices.empty() && !lists(option.choices, value)) {
-    if (option.name == "backend") {
-      fail_as(ErrorKind::kUsage, not_built(concat("a vendor's driver for '", value, "'")),
-              "; built in: ", join(option.choices));
-    }
     fail_as(ErrorKind::kUsage, option.spelling(), " takes one of ", join(option.choices), ", not '",
             value, "'", did_you_mean(value, option.choices));
   }

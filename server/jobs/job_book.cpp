@@ -9,7 +9,9 @@
 namespace oned {
 namespace {
 
-constexpr int kDefaultLimit = 100, kMaxSteps = 64, kMaxNeeds = 8, kMaxBatchJobs = 2000;
+constexpr int kDefaultLimit = 100, kMaxSteps = 64, kMaxBatchJobs = 2000;
+/// A queue's name holds them, and NATS makes a folder of that name.
+constexpr size_t kMaxNeedsBytes = 180;
 constexpr size_t kMaxNameBytes = 256, kMaxMessageBytes = 16 << 10;
 /// No user has such a name.
 constexpr char kAllUsers[] = "_all";
@@ -44,8 +46,10 @@ void check_plan(const v1::JobPlan& plan) {
                 kMaxSteps, " steps");
   require_valid(std::abs(int64_t{plan.priority()}) <= 1 && plan.seconds() >= 0,
                 "its priority or its time limit is out of range");
-  require_valid(plan.needs_size() <= kMaxNeeds && std::ranges::all_of(plan.needs(), is_label),
-                "a job needs at most ", kMaxNeeds, " labels, of letters, digits, '_', '-' and '='");
+  require_valid(join(plan.needs(), "~").size() <= kMaxNeedsBytes &&
+                    std::ranges::all_of(plan.needs(), is_label),
+                "a job needs at most ", kMaxNeedsBytes,
+                " bytes of labels, of letters, digits, '_', '-' and '='");
   for (int index = 0; const v1::Step& step : plan.steps()) {
     require_valid(step.command() != "model-load", "`onecc model load` cannot be queued");
     v1::Step wired = step;

@@ -1,6 +1,7 @@
 #include "server/jobs/job_taker.h"
 
 #include "core/base/version.h"
+#include "proto/oned/v1/driver_words.h"
 #include "server/log.h"
 #include "server/refusal.h"
 
@@ -57,10 +58,16 @@ void JobTaker::work() {
   }
 }
 
+std::vector<std::string> JobTaker::labels() const {
+  std::vector<std::string> all = settings_.labels();
+  for (const v1::InstalledDriver& driver : parts_.runner.drivers())
+    all.push_back(v1::driver_label(driver.description().name()));
+  return all;
+}
+
 bool JobTaker::can_run(const std::vector<std::string>& needs) const {
-  return std::ranges::all_of(needs, [&](const std::string& need) {
-    return std::ranges::count(settings_.labels(), need) > 0;
-  });
+  return std::ranges::all_of(
+      needs, [&](const std::string& need) { return std::ranges::count(labels(), need) > 0; });
 }
 
 std::unique_ptr<Ledger::Delivery> JobTaker::take() {
@@ -121,7 +128,9 @@ v1::WorkerList::Worker JobTaker::describe() {
   v1::WorkerList::Worker worker;
   worker.set_name(settings_.name);
   worker.set_version(std::string(version()));
-  for (const std::string& label : settings_.labels()) worker.add_labels(label);
+  for (const std::string& label : labels()) worker.add_labels(label);
+  for (const v1::InstalledDriver& driver : parts_.runner.drivers())
+    *worker.add_drivers() = driver.description();
   worker.set_slots(parts_.runner.queue().slots());
   worker.set_draining(!takes_jobs());
   worker.set_seen(seconds_since_1970());
@@ -145,7 +154,7 @@ v1::WorkerList JobTaker::workers() {
 void JobTaker::require_able(const v1::JobPlan& plan) const {
   if (ledger_.is_shared() || can_run({plan.needs().begin(), plan.needs().end()})) return;
   refuse(Code::kInvalid, "the job needs ", join(plan.needs()), ", and the daemon has the labels ",
-         join(settings_.labels()));
+         join(labels()));
 }
 
 void JobTaker::set_draining(bool is_draining) {

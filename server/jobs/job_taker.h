@@ -24,6 +24,7 @@ class JobTaker {
   /// Gives back the jobs that still run.
   ~JobTaker();
 
+  bool is_in_farm() const { return ledger_.is_shared(); }
   /// All of the farm's that have been seen lately.
   v1::WorkerList workers();
   /// A single daemon refuses what it could never run.
@@ -34,8 +35,9 @@ class JobTaker {
 
  private:
   void work();
-  /// False if there was none.
   bool takes_jobs() const { return !is_draining_ && !activity_.draining_time(); }
+  std::vector<std::string> labels() const;
+  /// False if there was none.
   bool run_one();
   std::unique_ptr<Ledger::Delivery> take();
   bool can_run(const std::vector<std::string>& needs) const;

@@ -81,6 +81,8 @@ StepCache::StepCache(Ledger& ledger, BlobStore& store, const std::filesystem::pa
       })) {}
 
 std::string_view StepCache::obstacle(const v1::Step& step) {
+  if (step.command() == "driver")
+    return step.options().contains("is_cached") ? "" : "its manifest has no cache = True";
   constexpr std::string_view kCompiling[] = {"codegen",   "create-quant-dataset",
                                              "export",    "import",
                                              "optimize",  "pack",
@@ -133,7 +135,7 @@ std::string StepCache::explain_miss(const Caller& caller, const v1::Step& step) 
     if (old == last.parts().end()) {
       changes.insert(name + " is new");
     } else if (old->second != value) {
-      changes.insert(name.starts_with("the ")
+      changes.insert(name.starts_with("the ") || step.command() == "driver"
                          ? name + " has changed"
                          : concat(name, " was ", old->second, " and is ", value));
     }

@@ -84,8 +84,11 @@ class User:
         return {str(path.relative_to(self.folder)) for path in self.folder.rglob("*")}
 
     def onecc(self, *words: str | Path, status: int = 0) -> subprocess.CompletedProcess[str]:
+        return self.run(ONECC, *words, status=status)
+
+    def run(self, *words: str | Path, status: int = 0) -> subprocess.CompletedProcess[str]:
         result = subprocess.run(
-            [ONECC, *words],
+            words,
             cwd=self.folder,
             env=self.environment,
             capture_output=True,

@@ -95,7 +95,7 @@ TEST_F(Cfg, RunsEnabledStepsInOnesOrder) {
   EXPECT_THAT(agenda.warnings, IsEmpty());
 }
 
-TEST_F(Cfg, FalseWordsAreOffAlsoForWhatIsNotBuilt) {
+TEST_F(Cfg, FalseWordsAreOff) {
   for (const char* word : {"False", "no", "OFF", "0", "n", ""}) {
     const std::string keys =
         concat("auto=", word, "\ngenerate_profile_data=", word, "\nfuse_instnorm=", word);
@@ -111,6 +111,12 @@ TEST_F(Cfg, TheCommandLineWinsAndEmptyValuesAreNotGiven) {
   EXPECT_EQ(step.arguments.one("output_path"), "mine");
   EXPECT_EQ(step.arguments.settings(*step.command).text("mode"), "moving_average");
   EXPECT_FALSE(step.arguments.settings(*step.command).has("granularity"));
+}
+
+TEST_F(Cfg, TheTensorsToEditAddToTheCommandLines) {
+  const Agenda agenda = read(section("one-quantize", "tensor_name=b\nscale=2\n"),
+                             {"quantize", "--tensor_name=a", "--scale=1"});
+  EXPECT_THAT(agenda.steps[0].arguments.all("tensor_name"), ElementsAre("a", "b"));
 }
 
 TEST_F(Cfg, ReadsTheSectionThatIsAskedFor) {
@@ -130,10 +136,10 @@ TEST_F(Cfg, WarnsOfWhatItDoesNotUse) {
            section("one-quantize", "mdoe=x\nsave_min_max=Flase\nstem=s\ninput_data=%(stem)s.h5"));
   EXPECT_THAT(agenda.warnings,
               ElementsAre(HasSubstr(":1: [one-build] is the old name"),
-                          HasSubstr(":5: A in [Environment] has no effect"),
                           HasSubstr(":3: unknown option 'one-pak' in [one-build]; did you mean"),
                           HasSubstr(":9: unknown option 'mdoe' in [one-quantize]"),
-                          HasSubstr(":10: save_min_max=Flase is read as True")));
+                          HasSubstr(":10: save_min_max=Flase is read as True"),
+                          HasSubstr(":5: A in [Environment] has no effect")));
 }
 
 TEST_F(Cfg, ReportsAllFaultsTogether) {
@@ -159,9 +165,9 @@ TEST_F(Cfg, FaultsHaveOnesExitStatuses) {
       {optimize + "  auto=True", ErrorKind::kUsage, "indented deeper"},
       {"[onecc]\ninclude=O1 Onone\n", ErrorKind::kBadConfig, ":2: there is no optimization group"},
       {"[onecc]\ninclude=1\n", ErrorKind::kBadConfig, "groups such as O1"},
-      {"[onecc]\none-infer=1\n[one-infer]\ncommand=x", ErrorKind::kUsage,
-       "command is not supported yet"},
-      {"[onecc]\none-import-pytorch=1\n", ErrorKind::kUsage, "pytorch is not supported yet"},
+      {"[onecc]\none-infer=1\n[one-infer]\ncommand=x", ErrorKind::kUsage, "needs output_dir"},
+      {"[onecc]\none-import-pytorch=1\n[one-import-pytorch]", ErrorKind::kUsage,
+       "torch.onnx.export"},
   };
   for (const auto& [text, kind, message] : cases) {
     const Error error = fault_of(text);

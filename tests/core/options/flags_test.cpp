@@ -86,9 +86,14 @@ TEST(Flags, MistakesAreBadUsageAndNameTheirCause) {
       {{"pack", "-i", ""}, "required: --input_path, --output_path"},
       {{"inspect"}, "required: MODEL"},
       {{}, "give a command"},
-      {{"codegen", "-b", "npu", "--", "--fast"}, "driver for 'npu' is not supported yet"},
-      {{"import", "pytorch"}, "`onecc import pytorch` is not supported yet"},
-      {{"-W", "flow.json"}, "(workflow) is not supported yet"},
+      {{"codegen", "-b", "npu"}, "npu-compile needs its arguments, after --"},
+      {{"codegen", "-b", "../npu", "--", "x"}, "cannot hold a slash"},
+      {{"infer", "-b", "npu", "-d", "npu-infer"}, "either a driver or a backend"},
+      {{"profile", "net", "-b", "cpu", "-T", "board"}, "--target is for a vendor's driver"},
+      {{"import", "pytorch", "-i", "net.pth", "-s", "1,3"}, "torch.onnx.export"},
+      {{"-W", "flow.json", "-b", "npu"}, "--backend does not go with --workflow"},
+      {{"-C", "x.cfg", "-T", "board", "-b", "npu"}, "--backend does not go with --target"},
+      {{"build"}, "give a cfg file"},
   };
   for (const auto& [words, message] : cases) {
     try {
@@ -112,7 +117,7 @@ TEST(Validation, RefusesPathsAndUnknownKeysAmongSettings) {
   EXPECT_THAT([&] { complete_options(pack, {{"auto", "true"}}); }, FailsWith("no setting 'auto'"));
 }
 
-TEST(CommandTable, HasNoClashesAndHelpShowsWhatIsBuilt) {
+TEST(CommandTable, HasNoClashesAndHelpShowsEachOption) {
   std::vector<Command> all(commands().begin(), commands().end());
   all.push_back(daemon_command());
   for (Command& command : all) {
