@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <sstream>
+#include <utility>
 
 #include "core/options/command_schema.h"
 #include "core/options/one_folders.h"

@@ -1,6 +1,7 @@
 #include "core/options/workflow.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/options/cfg_agenda.h"
 #include "core/options/located_json.h"
