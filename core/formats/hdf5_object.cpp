@@ -89,6 +89,14 @@ bool Hdf5Object::has(const std::string& name) const {
   return H5Lexists(handle_->id, name.c_str(), H5P_DEFAULT) > 0;
 }
 
+bool Hdf5Object::has_dataset(const std::string& name) const {
+  H5L_info_t link{};
+  if (!has(name) || H5Lget_info(handle_->id, name.c_str(), &link, H5P_DEFAULT) < 0) return false;
+  return link.type == H5L_TYPE_HARD &&
+         H5Iget_type(Owned(H5Oopen(handle_->id, name.c_str(), H5P_DEFAULT), kDamaged)) ==
+             H5I_DATASET;
+}
+
 Hdf5Object Hdf5Object::member(const std::string& relative, bool is_group) const {
   Hdf5Object found = *this;
   std::istringstream parts(relative);

@@ -25,6 +25,7 @@ class Hdf5Object {
   const std::string& path() const { return path_; }
 
   bool has(const std::string& name) const;
+  bool has_dataset(const std::string& name) const;
   /// `relative` may have several parts.
   Hdf5Object group(const std::string& relative) const;
   Hdf5Object dataset(const std::string& relative) const;

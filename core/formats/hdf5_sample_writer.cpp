@@ -81,4 +81,16 @@ void write_hdf5_samples(const std::filesystem::path& path, int64_t count, bool i
   require(H5Fflush(file, H5F_SCOPE_GLOBAL) >= 0, kUnwritable);
 }
 
+void write_hdf5_test_tensors(const std::filesystem::path& path, std::span<const Tensor> tensors) {
+  hdf5::silence_library();
+  const Owned file(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT), kUnwritable);
+  const Owned values(new_group(file, "value"), kUnwritable);
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    Tensor tensor = tensors[i];
+    if (tensor.type.dtype == DType::kBool) tensor.type.dtype = DType::kUInt8;  // As ONE has them.
+    write_dataset(values, concat(i), tensor);
+  }
+  require(H5Fflush(file, H5F_SCOPE_GLOBAL) >= 0, kUnwritable);
+}
+
 }  // namespace oned

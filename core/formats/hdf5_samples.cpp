@@ -29,8 +29,10 @@ Hdf5Object subgroup(const Hdf5Object& group, std::string name) {
 Hdf5Samples::Hdf5Samples(const std::filesystem::path& path)
     : values_(subgroup(open_file(path), "value")) {}
 
+Hdf5Samples::Hdf5Samples(const Bytes& file) : values_(subgroup(Hdf5Object::open(file), "value")) {}
+
 std::vector<Tensor> Hdf5Samples::read(int64_t sample) const {
-  const Hdf5Object group = subgroup(values_, concat(sample));
+  const Hdf5Object group = is_test_case_ ? values_ : subgroup(values_, concat(sample));
   std::vector<Tensor> tensors;
   for (int64_t input = 0, inputs = group.member_count(); input < inputs; ++input)
     tensors.push_back(group.dataset(listed(group, concat(input))).read());

@@ -14,6 +14,9 @@ using Json = nlohmann::ordered_json;
 
 constexpr const char* kManifest = "metadata/MANIFEST";
 constexpr const char* kConfig = "config.cfg";
+constexpr const char* kAnnotations = "annotations.json";
+/// The MANIFEST names that file, so one left by an earlier `pack` into the same folder is not read.
+constexpr const char* kAnnotationsKey = "oned-annotations";
 
 /// Without the library's "[json.exception.parse_error.101] ".
 std::string_view reason(const Json::exception& error) {
@@ -100,16 +103,13 @@ void read_settings(const std::string& name, std::string_view text, Package& pack
   }
 }
 
-/// Gives the package's file at a path, if it has one.
-using FileSource = std::function<std::optional<Bytes>(const fs::path&)>;
-
 Bytes small_text(const Bytes& file) {
   constexpr size_t kMaxBytes = 1 << 20;
   require(file.size() <= kMaxBytes, "it has ", file.size(), " bytes, and the limit is ", kMaxBytes);
   return file;
 }
 
-Package read_manifest(const FileSource& file_at) {
+Package read_manifest(const PackageFiles& file_at) {
   const Json manifest = parse_object(small_text(*file_at(kManifest)).text());
   Package package;
   const std::vector<std::string> types = strings_under(manifest, "model-types");
@@ -135,13 +135,39 @@ Package read_manifest(const FileSource& file_at) {
   return package;
 }
 
+PackageFiles files_in(const fs::path& folder) {
+  return [folder](const fs::path& path) {
+    return is_file(folder / path) ? std::optional(map_file(folder / path, path)) : std::nullopt;
+  };
+}
+
+PackageFiles files_in(const ZipArchive& zip) {
+  std::vector<fs::path> roots;
+  for (const auto& entry : zip.files()) {
+    const fs::path top = *fs::path(entry.first).begin();
+    if (entry.first == top / kManifest) roots.push_back(top);
+  }
+  if (roots.empty() || zip.files().contains(kManifest)) roots = {""};
+  require(roots.size() == 1, "the zip archive holds several packages: ", join(roots));
+  return [zip, root = roots[0]](const fs::path& path) {
+    const std::string name = root / path;
+    return zip.files().contains(name) ? std::optional(zip.read(name)) : std::nullopt;
+  };
+}
+
+Package read_package(const PackageFiles& file_at, std::string_view container) {
+  require(with_context(kManifest, [&] { return file_at(kManifest); }).has_value(), "it is a ",
+          container, ", but not an nnpackage: it has no ", kManifest);
+  return with_context(kManifest, [&] { return read_manifest(file_at); });
+}
+
 Json spelled(std::span<const PackagePort> ports) {
   Json list = Json::array();
   for (const PackagePort& port : ports) list.push_back(concat(port));
   return list;
 }
 
-std::string manifest_text(const Package& package, ModelFormat format) {
+std::string manifest_text(const Package& package, ModelFormat format, bool is_annotated) {
   const bool is_wired = package.models.size() > 1;
   // The version, and the one empty name under "configs", are what ONE's packer writes.
   Json manifest = {{"major-version", "1"},
@@ -162,6 +188,7 @@ std::string manifest_text(const Package& package, ModelFormat format) {
       manifest["model-connect"].push_back({{"from", concat(from)}, {"to", spelled(to)}});
     }
   }
+  if (is_annotated) manifest[kAnnotationsKey] = Json::array({kAnnotations});
   try {
     return manifest.dump(2) + '\n';
   } catch (const Json::exception& error) {
@@ -171,38 +198,37 @@ std::string manifest_text(const Package& package, ModelFormat format) {
 
 }  // namespace
 
-Package read_package(const fs::path& folder) {
-  require(is_file(folder / kManifest), "it is a folder, but not an nnpackage: it has no ",
-          kManifest);
-  const auto file_at = [&](const fs::path& path) {
-    return is_file(folder / path) ? std::optional(map_file(folder / path, path)) : std::nullopt;
-  };
-  return with_context(kManifest, [&] { return read_manifest(file_at); });
+PackageFiles package_files(const fs::path& path) {
+  const Bytes file = is_file(path) ? map_file(path) : Bytes();
+  return is_zip(file) ? files_in(ZipArchive(file)) : files_in(path);
 }
 
+Annotations read_annotations(const PackageFiles& file_at) {
+  const std::optional<Bytes> manifest = file_at(kManifest);
+  if (!manifest) return {};
+  const std::vector<std::string> names = with_context(kManifest, [&] {
+    return strings_under(parse_object(small_text(*manifest).text()), kAnnotationsKey);
+  });
+  if (names.empty()) return {};
+  const std::string name = inside_package(fs::path("metadata") / names[0]);
+  const std::optional<Bytes> file = file_at(name);
+  require(file.has_value(), "the package has no file '", name, "'");
+  return with_context(name, [&] { return parse_annotations(file->text()); });
+}
+
+Package read_package(const fs::path& folder) { return read_package(files_in(folder), "folder"); }
+
 Package read_zipped_package(const Bytes& archive) {
-  const ZipArchive zip(archive);
-  std::vector<fs::path> roots;
-  for (const auto& entry : zip.files()) {
-    const fs::path top = *fs::path(entry.first).begin();
-    if (entry.first == top / kManifest) roots.push_back(top);
-  }
-  if (zip.files().contains(kManifest)) roots = {""};
-  require(!roots.empty(), "it is a zip archive, but not an nnpackage: it has no ", kManifest);
-  require(roots.size() == 1, "the zip archive holds several packages: ", join(roots));
-  const auto file_at = [&](const fs::path& path) {
-    const std::string name = roots[0] / path;
-    return zip.files().contains(name) ? std::optional(zip.read(name)) : std::nullopt;
-  };
-  return with_context(kManifest, [&] { return read_manifest(file_at); });
+  return read_package(files_in(ZipArchive(archive)), "zip archive");
 }
 
 std::ostream& operator<<(std::ostream& out, const PackagePort& port) {
   return out << port.model << ":0:" << port.index;
 }
 
-void write_manifest(const fs::path& folder, const Package& package, ModelFormat format) {
-  const std::string manifest = manifest_text(package, format);
+void write_manifest(const fs::path& folder, const Package& package, ModelFormat format,
+                    const Annotations& annotations) {
+  const std::string manifest = manifest_text(package, format, !annotations.empty());
   std::error_code error;
   fs::create_directories((folder / kManifest).parent_path(), error);
   require(!error, "cannot create ", folder.string(), ": ", error.message());
@@ -210,15 +236,18 @@ void write_manifest(const fs::path& folder, const Package& package, ModelFormat 
   std::string config;
   for (const auto& [key, value] : package.settings) config += concat(key, '=', value, '\n');
   if (!config.empty()) write_file(folder / "metadata" / kConfig, config);
+  if (!annotations.empty())
+    write_file(folder / "metadata" / kAnnotations, annotations_text(annotations));
 }
 
-fs::path write_package(const fs::path& parent, const fs::path& file_name, const Bytes& model) {
+fs::path write_package(const fs::path& parent, const fs::path& file_name, const Bytes& model,
+                       const Annotations& annotations) {
   assert(file_name == file_name.filename());
   const fs::path stem = file_name.stem();
   require(file_name.extension().string().size() > 1 && stem != "." && stem != "..",
           "the model's file needs a name with an extension, such as net.circle");
   fs::path folder = parent / stem;
-  write_manifest(folder, {.models = {{file_name}}}, model_format(model));
+  write_manifest(folder, {.models = {{file_name}}}, model_format(model), annotations);
   write_file(folder / file_name, model.span());
   return folder;
 }

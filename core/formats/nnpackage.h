@@ -1,11 +1,14 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "core/base/bytes.h"
+#include "core/formats/annotations.h"
 #include "core/formats/model_format.h"
 
 namespace oned {
@@ -43,6 +46,16 @@ struct Package {
   std::vector<std::string> warnings;
 };
 
+/// A package's test case.
+constexpr const char* kTestInputs = "metadata/tc/input.h5";
+constexpr const char* kTestOutputs = "metadata/tc/expected.h5";
+
+/// Gives a package's file at a path, if it has one.
+using PackageFiles = std::function<std::optional<Bytes>(const std::filesystem::path&)>;
+/// Of a folder or a zip. What is no package has no files.
+PackageFiles package_files(const std::filesystem::path& path);
+Annotations read_annotations(const PackageFiles& file_at);
+
 /// Messages name files from the package's folder down.
 Package read_package(const std::filesystem::path& folder);
 /// The package lies at the top of the archive, or in one folder there.
@@ -50,12 +63,13 @@ Package read_zipped_package(const Bytes& archive);
 
 /// Creates `folder` with a MANIFEST that has the names and the wiring of the package's models,
 /// and with a configuration file if it has settings.
-void write_manifest(const std::filesystem::path& folder, const Package& package,
-                    ModelFormat format);
+void write_manifest(const std::filesystem::path& folder, const Package& package, ModelFormat format,
+                    const Annotations& annotations = {});
 
 /// Creates `parent`/<stem of `file_name`>, with the circle or TFLite file `model` under that name
 /// and a MANIFEST. Returns that folder.
 std::filesystem::path write_package(const std::filesystem::path& parent,
-                                    const std::filesystem::path& file_name, const Bytes& model);
+                                    const std::filesystem::path& file_name, const Bytes& model,
+                                    const Annotations& annotations = {});
 
 }  // namespace oned
