@@ -26,6 +26,7 @@ Command eval() {
       data_format(),
       toggle("cast_data", "take the samples' elements as real numbers, whatever their type"),
       toggle("carry_state", "keep the model's variables from one sample to the next")};
+  for (const Option& option : image_options()) options.push_back(option);
   for (const Option& option : scoring_options()) options.push_back(option);
   options.insert(options.end(), {number(kReal, "min_score", 0, 1, "fail if the score is lower"),
                                  toggle("json", "print JSON"),
@@ -60,6 +61,26 @@ std::vector<Option> scoring_options() {
                               {"normalized", "pixels"})),
       number(kInteger, "class_offset", -1e9, 1e9,
              "added to the model's classes to give the labels'")};
+}
+
+std::vector<Option> image_options() {
+  // None has a default here, since a package's own value comes before that.
+  const auto word = [](std::string_view name, std::string_view help, Names choices) {
+    return with_default("", choice(name, '\0', help, std::move(choices)));
+  };
+  return {valued(kText, "image_resize", '\0', "HOW",
+                 "stretch, which is the default, crop, crop:SHORTER_SIDE or none"),
+          word("image_filter", "for resizing; by default bilinear", {"bilinear", "area"}),
+          valued(kText, "image_size", '\0', "HEIGHT,WIDTH",
+                 "for an input that leaves them open; by default the image's"),
+          valued(kText, "image_mean", '\0', "X[,X,X]", "subtracted from pixels of 0 to 255"),
+          valued(kText, "image_scale", '\0', "X[,X,X]", "then multiplied, such as 1/127.5"),
+          word("image_channels", "the order that the model takes; by default rgb", {"rgb", "bgr"}),
+          word("image_layout", "if the input's shape does not tell", {"nhwc", "nchw"})};
+}
+
+Option class_labels() {
+  return valued(kInputFile, "labels", '\0', "FILE", "the classes' names, one on each line");
 }
 
 std::vector<Command> data_commands() { return {create_dataset(), eval()}; }

@@ -6,10 +6,15 @@ namespace {
 using enum OptionKind;
 
 Command pack() {
-  return step("pack", "onecc pack", "make an nnpackage of a model",
-              {input_path("the circle or TFLite model, or the .conn.json of a partitioned one"),
-               required(valued(kOutputFolder, "output_path", 'o', "DIR",
-                               "gets the package, in a folder named after the model"))});
+  std::vector<Option> options = {
+      input_path("the circle or TFLite model, or the .conn.json of a partitioned one"),
+      required(valued(kOutputFolder, "output_path", 'o', "DIR",
+                      "gets the package, in a folder named after the model")),
+      class_labels(),
+      valued(kInputTensors, "test_input", '\0', "[NAME=]FILE",
+             "once for each input; record these and their outputs as the test case")};
+  for (const Option& option : image_options()) options.push_back(option);
+  return step("pack", "onecc pack", "make an nnpackage of a model", std::move(options));
 }
 
 Command export_model(std::string_view name, std::string_view typed) {

@@ -103,8 +103,8 @@ OptionList edit_options() {
 std::vector<Command> quantize_commands() {
   OptionList options = {input_path("the circle model"), output_path()};
   for (const OptionList& part :
-       {scheme_options(), calibration_options(), budget_options(), scoring_options(),
-        ampq_options(), result_options(), edit_options()}) {
+       {scheme_options(), calibration_options(), image_options(), budget_options(),
+        scoring_options(), ampq_options(), result_options(), edit_options()}) {
     options.insert(options.end(), part.begin(), part.end());
   }
   return {step("quantize", "onecc quantize", "make a float model smaller and faster, with integers",

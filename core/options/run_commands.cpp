@@ -25,12 +25,17 @@ std::vector<Option> with_run_settings(std::vector<Option> options) {
 
 Command infer() {
   return step(
-      "infer", "onecc infer", "run a model on .npy tensors",
+      "infer", "onecc infer", "run a model on images or tensors",
       with_run_settings(
           {model(), backend(), threads(), signature(),
            valued(kInputTensors, "input", '\0', "[NAME=]FILE",
-                  "once for each input, in order or by name"),
-           required(valued(kOutputFolder, "output_dir", '\0', "DIR", "gets output_<i>.npy")),
+                  "an image, .npy, HDF5 or raw file for each input, in order or by name"),
+           valued(kOutputFolder, "output_dir", '\0', "DIR", "gets output_<i>.npy"),
+           number(kInteger, "top", 1, 1e9, "print the N best classes"), class_labels(),
+           toggle("check_test_case", "run the package's test case, and fail if an output is off"),
+           number(kReal, "tolerance", 0, 1e9,
+                  "by how much an element may be off; by default 0.001"),
+           toggle("json", "print the classes or the check as JSON"),
            toggle("each", "run once per index of an extra leading axis; stack the outputs"),
            toggle("carry_state",
                   "with --each, keep the model's variables from one index to the next"),

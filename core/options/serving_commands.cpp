@@ -21,6 +21,7 @@ Command load() {
        half_precision(),
        brain_floats(),
        inputs_or_seeded(),
+       class_labels(),
        toggle("no_tune", "do not tune the kernels first"),
        with_default("normal",
                     choice("priority", '\0', "1 is the most urgent; high is 1, normal 5 and low 9",

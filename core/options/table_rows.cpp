@@ -117,6 +117,11 @@ std::vector<Option> client_controls() {
 Command step(std::string_view name, std::string_view typed, std::string_view summary,
              std::vector<Option> options) {
   Command command = {name, typed, summary, std::move(options), client_controls()};
+  if (command.find_option("input") != nullptr) {
+    for (const Option& option : image_options()) {
+      if (command.find_option(option.name) == nullptr) command.options.push_back(option);
+    }
+  }
   command.controls.push_back(
       valued(kText, "config", 'C', "FILE", "take missing options from this cfg file"));
   command.controls.push_back(

@@ -32,6 +32,10 @@ Option profile_data();
 Option data_format();
 /// What open_scorer() reads.
 std::vector<Option> scoring_options();
+/// How an image becomes a tensor. step() adds them to a command that has the option "input".
+std::vector<Option> image_options();
+/// "labels" as the classes' names, where scoring_options() has each sample's class.
+Option class_labels();
 
 Option optimization_group();
 std::vector<Option> cache_controls();

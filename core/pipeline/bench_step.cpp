@@ -4,6 +4,7 @@
 #include <iomanip>
 
 #include "core/base/file.h"
+#include "core/pipeline/input_binding.h"
 #include "core/pipeline/report.h"
 #include "core/pipeline/run_options.h"
 #include "core/runtime/session.h"

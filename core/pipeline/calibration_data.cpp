@@ -4,66 +4,17 @@
 #include <cstring>
 #include <map>
 
-#include "core/formats/hdf5_samples.h"
+#include "core/base/names.h"
 #include "core/formats/npy.h"
 #include "core/options/sample_list.h"
-#include "core/options/spelling.h"
 #include "core/pipeline/numpy_samples.h"
 #include "core/pipeline/step_files.h"
+#include "core/pipeline/tensor_files.h"
 
 namespace oned {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// The input's type, with `size` for what is unknown.
-TensorType with_size(const ValueInfo& input, int64_t size) {
-  TensorType type{input.type.dtype};
-  for (const Dim& dim : input.type.shape) type.shape.push_back(dim.value_or(size));
-  return type;
-}
-
-/// Cuts `bytes` into one tensor per input. What the fixed inputs leave gives the unknown size.
-std::vector<Tensor> split_raw(const Bytes& bytes, std::span<const ValueInfo> inputs) {
-  int64_t fixed = 0, per_size = 0;
-  std::vector<std::string> wanted;
-  for (const ValueInfo& input : inputs) {
-    const Shape& shape = input.type.shape;
-    wanted.push_back(concat("'", input.name, "' ", input.type.dtype, shape));
-    require(shape.has_rank() && std::ranges::count(shape, false, &Dim::is_known) <= 1,
-            "raw bytes cannot give the shape of input ", wanted.back(),
-            "; use HDF5 with shapes, or .npy files");
-    (shape.is_static() ? fixed : per_size) += with_size(input, 1).bytes();
-  }
-  const int64_t rest = std::ssize(bytes) - fixed;
-  const int64_t size = per_size == 0 ? 0 : std::max<int64_t>(rest / per_size, 1);
-  require(rest == size * per_size, "it has ", bytes.size(), " bytes, but ", fixed + size * per_size,
-          " are needed for input ", join(wanted, " and "));
-
-  std::vector<Tensor> tensors;
-  size_t offset = 0;
-  for (const ValueInfo& input : inputs) {
-    const TensorType type = with_size(input, size);
-    // Copied, since an input may start at any byte.
-    tensors.push_back({type, Bytes::copy_of(bytes.span().subspan(offset, type.bytes()))});
-    offset += type.bytes();
-  }
-  return tensors;
-}
-
-/// `parts` has the bytes of each input, or of all in one.
-std::vector<Tensor> from_raw(std::span<const Bytes> parts, std::span<const ValueInfo> inputs) {
-  if (parts.size() == 1) return split_raw(parts[0], inputs);
-  require(parts.size() == inputs.size(), "it has ", parts.size(), " parts, but the model has ",
-          inputs.size(), " inputs");
-  std::vector<Tensor> tensors;
-  tensors.reserve(parts.size());
-  for (size_t i = 0; i < parts.size(); ++i) {
-    with_context(concat("part ", i),
-                 [&] { tensors.push_back(split_raw(parts[i], inputs.subspan(i, 1))[0]); });
-  }
-  return tensors;
-}
 
 Samples from_hdf5(const InputFile& file, const std::vector<ValueInfo>& inputs) {
   const auto data = std::make_shared<const Hdf5Samples>(file.path);
@@ -71,53 +22,71 @@ Samples from_hdf5(const InputFile& file, const std::vector<ValueInfo>& inputs) {
   for (int64_t i = 0, count = data->count(); i < count; ++i) {
     samples.names.push_back(concat("sample ", i, " of ", file.name));
   }
-  samples.read = [data, inputs, is_raw = data->is_raw()](int64_t sample) {
-    std::vector<Tensor> tensors = data->read(sample);
-    if (!is_raw) return tensors;
-    std::vector<Bytes> parts(tensors.size());
-    std::ranges::transform(tensors, parts.begin(), &Tensor::data);
-    return from_raw(parts, inputs);
-  };
+  samples.read = [data, inputs](int64_t sample) { return read_sample(*data, sample, inputs); };
   return samples;
 }
 
-bool is_numpy(const InputFile& file) {
-  const std::string extension = lower_case(fs::path(file.name).extension().native());
-  return extension == ".npy" || extension == ".npz";
-}
+/// For each input, a reader if any sample has an image for it.
+using ImageReaders = std::vector<ImageFiles::Reader>;
 
 /// One sample, from a file for each input or one for all.
-std::vector<Tensor> read_files(const std::vector<InputFile>& files, const NumpyInputs& numpy) {
+std::vector<Tensor> read_files(const std::vector<InputFile>& files, const NumpyInputs& numpy,
+                               const ImageReaders& images) {
   const std::span<const ValueInfo> inputs = numpy.inputs();
   std::vector<Bytes> parts(files.size());
   std::ranges::transform(files, parts.begin(), map_input);
-  if (std::ranges::none_of(files, is_numpy)) return from_raw(parts, inputs);
+  const bool has_image = std::ranges::any_of(files, is_image);
+  if (!has_image && std::ranges::none_of(files, is_numpy)) return from_raw_parts(parts, inputs);
 
-  require(files.size() == 1 || files.size() == inputs.size(), "it has ", files.size(),
+  const bool is_one_for_all = files.size() == 1 && !has_image;
+  require(is_one_for_all || files.size() == inputs.size(), "it has ", files.size(),
           " parts, but the model has ", inputs.size(), " inputs");
   std::vector<Tensor> tensors;
-  if (files.size() == 1) tensors = numpy.arrays(parts[0]);
+  if (is_one_for_all) tensors = numpy.arrays(parts[0]);
   for (size_t i = tensors.size(); i < inputs.size(); ++i) {
-    tensors.push_back(with_context(concat("part ", i), [&] {
+    const auto read = [&] {
       return is_numpy(files[i]) ? read_npy(parts[i]) : split_raw(parts[i], inputs.subspan(i, 1))[0];
-    }));
+    };
+    tensors.push_back(is_image(files[i]) ? images[i](files[i])
+                                         : with_context(concat("part ", i), read));
   }
   std::ranges::transform(tensors, inputs, tensors.begin(), with_batch_axis);
   return tensors;
 }
 
-Samples from_files(const std::vector<std::vector<InputFile>>& groups, const NumpyInputs& numpy) {
+Samples from_files(const std::vector<std::vector<InputFile>>& groups, const NumpyInputs& numpy,
+                   ImageFiles& images) {
   Samples samples;
+  ImageReaders readers(numpy.inputs().size());
   for (const std::vector<InputFile>& group : groups) {
     std::vector<std::string> names(group.size());
     std::ranges::transform(group, names.begin(), &InputFile::name);
     samples.names.push_back(concat("sample ", samples.names.size(), " (", join(names), ")"));
+    for (size_t i = 0; group.size() == readers.size() && i < group.size(); ++i) {
+      if (!readers[i] && is_image(group[i])) readers[i] = images.reader_for(numpy.inputs()[i]);
+    }
   }
-  samples.read = [groups, numpy](int64_t sample) { return read_files(groups[sample], numpy); };
+  samples.read = [groups, numpy, readers](int64_t sample) {
+    return read_files(groups[sample], numpy, readers);
+  };
   return samples;
 }
 
-std::vector<std::vector<InputFile>> files_in_folder(const InputFile& folder) {
+/// A folder of images gathers files such as Thumbs.db, ._cat.jpg and labels.txt.
+void drop_strays(std::vector<std::vector<InputFile>>& groups, Reporter& reporter) {
+  if (std::ranges::none_of(groups, [](const auto& group) { return is_image(group[0]); })) return;
+  std::vector<std::string> strays;
+  std::erase_if(groups, [&](const std::vector<InputFile>& group) {
+    const std::string name = fs::path(group[0].name).filename();
+    if (!name.starts_with('.') && (is_image(group[0]) || is_numpy(group[0]))) return false;
+    strays.push_back(name);
+    return true;
+  });
+  if (!strays.empty())
+    reporter.warn("files among the images are no samples: " + first_names(strays));
+}
+
+std::vector<std::vector<InputFile>> files_in_folder(const InputFile& folder, Reporter& reporter) {
   std::error_code error;
   const fs::directory_iterator entries(folder.path, error);
   require(!error, "cannot read it as a folder: ", error.message());
@@ -129,6 +98,7 @@ std::vector<std::vector<InputFile>> files_in_folder(const InputFile& folder) {
   std::ranges::sort(groups, [](const auto& a, const auto& b) {
     return strverscmp(a[0].name.c_str(), b[0].name.c_str()) < 0;  // 10 follows 9.
   });
+  drop_strays(groups, reporter);
   return groups;
 }
 
@@ -149,17 +119,19 @@ std::vector<std::vector<InputFile>> listed_files(std::span<const InputFile> file
 }
 
 Samples open_samples(std::span<const InputFile> files, std::string_view format, const Graph& graph,
-                     const EntryPoint* entry) {
+                     ImageFiles& images, const EntryPoint* entry) {
   const NumpyInputs numpy(graph, entry);
   const auto open = [&] {
     const bool is_default = format == "h5" || format == "hdf5";
     if (format == "npy" || format == "npz" || (is_default && is_numpy(files[0]))) {
       return numpy.stacked(map_input(files[0]), files[0].name);
     }
+    if (is_default && is_image(files[0])) return from_files({{files[0]}}, numpy, images);
     if (is_default) return from_hdf5(files[0], numpy.inputs());
-    if (format == "list" || format == "filelist") return from_files(listed_files(files), numpy);
+    if (format == "list" || format == "filelist")
+      return from_files(listed_files(files), numpy, images);
     if (format == "dir" || format == "directory")
-      return from_files(files_in_folder(files[0]), numpy);
+      return from_files(files_in_folder(files[0], images.reporter), numpy, images);
     fail_as(ErrorKind::kUsage, "there is no --input_data_format ", format);
   };
   Samples samples = with_context(files[0].name, open);

@@ -8,6 +8,7 @@
 #include "core/ops/elements.h"
 #include "core/options/spelling.h"
 #include "core/pipeline/input_binding.h"
+#include "core/pipeline/package_annotations.h"
 #include "core/pipeline/report.h"
 #include "core/pipeline/step_files.h"
 
@@ -67,6 +68,13 @@ std::array<Side, 2> load_sides(const Step& step, const Backends& backends, Repor
           Side{std::move(second), {backends.preferring(names.back()), step.threads}}};
 }
 
+/// A package is often held against the model that it was made of, which records no preprocessing.
+const InputFile& source_of_preprocessing(const Step& step) {
+  const InputFile& model = input_file(step, "model");
+  const std::span<const InputFile> other = input_files(step, "other");
+  return other.empty() || !recorded_annotations(model).preprocessing.empty() ? model : other[0];
+}
+
 Json to_json(const std::string& name, const Difference& difference) {
   return {{"name", name},
           {"max_error", difference.max_error},
@@ -84,13 +92,15 @@ void run_compare(const Step& step, const Backends& backends, Reporter& reporter)
   const Graph &ours = a.model.main(), &theirs = b.model.main();
   const std::vector<size_t> inputs = pair_ports(theirs.inputs(), ours.inputs(), "inputs");
   const std::vector<size_t> outputs = pair_ports(ours.outputs(), theirs.outputs(), "outputs");
+  ImageFiles images(step, source_of_preprocessing(step), reporter);
   Sample sample;
   if (input_files(step, "input").empty()) {
     sample = seeded_sample(a.model, 0, a.runner);
   } else {
-    sample.probe = {bind_inputs(EntryPoint(a.model, {}), input_files(step, "input"))};
+    sample.probe = {bind_inputs(EntryPoint(a.model, {}), input_files(step, "input"), images)};
     sample.outputs = a.runner.run(a.model, sample.probe);
   }
+  images.warn_if_idle();
   for (size_t i = 0; i < inputs.size(); ++i) {
     b.probe.inputs.push_back(
         for_port(sample.probe.inputs[inputs[i]], *ours.inputs()[inputs[i]], *theirs.inputs()[i]));

@@ -10,6 +10,9 @@ namespace oned {
 static Tensor read_tensor(const InputFile& file, bool is_raw) {
   const Bytes bytes = map_input(file);
   return with_context(file.name, [&]() -> Tensor {
+    require(!is_image(file),
+            "it is an image; `quantize` and `eval` take the list itself, with --input_data_format "
+            "list");
     if (!is_raw) return read_npy(bytes);
     require(!bytes.text().starts_with("\x93NUMPY"),
             "it is a .npy file; give --input_data_format numpy");

@@ -20,6 +20,7 @@ namespace fs = std::filesystem;
 
 /// A quantized input takes real numbers too, so that one data set serves a model in all its forms.
 Tensor for_input(const Tensor& given, const Value& input, bool may_cast) {
+  if (given.type.is_quantized()) return given;  // It was made of an image for this input.
   const DType from = given.type.dtype, to = input.dtype();
   const bool is_real = input.type.is_quantized() || is_float(to);
   const bool quantizes = from == DType::kFloat32 && input.type.is_quantized();
@@ -106,8 +107,11 @@ void run_eval(const Step& step, const Backends& backends, Reporter& reporter) {
   }
   const ModelToRun model(step, backends, reporter);
   const Graph& graph = *model.entry.graph;
-  const Samples samples = open_samples(input_files(step, "input_data"),
-                                       options.text("input_data_format"), graph, &model.entry);
+  ImageFiles images(step, input_file(step, "model"), reporter);
+  const Samples samples =
+      open_samples(input_files(step, "input_data"), options.text("input_data_format"), graph,
+                   images, &model.entry);
+  images.warn_if_idle();
   const int64_t count = std::ssize(samples.names);
   const std::unique_ptr<Scorer> scorer = open_scorer(step, model.entry, count);
 

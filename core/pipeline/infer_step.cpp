@@ -1,15 +1,42 @@
 #include "core/pipeline/infer_step.h"
 
 #include <deque>
+#include <nlohmann/json.hpp>
 
 #include "core/formats/npy.h"
 #include "core/pipeline/input_binding.h"
+#include "core/pipeline/package_annotations.h"
 #include "core/pipeline/run_pictures.h"
+#include "core/pipeline/test_case.h"
+#include "core/pipeline/top_classes.h"
 
 namespace oned {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// That of ONE's package test.
+constexpr double kTestTolerance = 0.001;
+
+void check_options(const Step& step) {
+  const auto has = [&](const char* name) {
+    return step.options.has(name) || !input_files(step, name).empty();
+  };
+  for (const auto& [option, needed] : {std::pair("feed_back", "carry_state"),
+                                       {"carry_state", "each"},
+                                       {"labels", "top"},
+                                       {"tolerance", "check_test_case"}}) {
+    if (has(option) && !has(needed)) fail_as(ErrorKind::kUsage, "--", option, " needs --", needed);
+  }
+  for (const char* option : {"input", "each"}) {
+    if (has(option) && has("check_test_case"))
+      fail_as(ErrorKind::kUsage, "--", option, " does not go with --check_test_case");
+  }
+  if (has("top") || has("check_test_case")) return;
+  if (has("json")) fail_as(ErrorKind::kUsage, "--json needs --top or --check_test_case");
+  if (!has("output_dir"))
+    fail_as(ErrorKind::kUsage, "give --output_dir, --top or --check_test_case");
+}
 
 fs::path output_path(const fs::path& folder, size_t index) {
   return folder / concat("output_", index, ".npy");
@@ -34,21 +61,58 @@ class StackedOutput {
   Dims dims_;
 };
 
-void run_once(const Step& step, ModelToRun& model, const fs::path& folder) {
-  const std::vector<Tensor> tensors = bind_inputs(model.entry, input_files(step, "input"));
+/// All that the step does with outputs.
+struct Results {
+  std::optional<fs::path> folder;
+  std::optional<TopClasses> top;
+  std::optional<TestCase> test;
+
+  Results(const Step& step, const EntryPoint& entry) {
+    const Options& options = step.options;
+    const InputFile& model = input_file(step, "model");
+    if (options.has("output_dir"))
+      fs::create_directory(folder.emplace(step.outputs / "output_dir"));
+    if (options.has("top"))
+      top.emplace(*entry.graph, annotations_for(step, model).labels, options.integer("top"));
+    if (options.has("check_test_case")) {
+      test.emplace(model, entry,
+                   options.has("tolerance") ? options.real("tolerance") : kTestTolerance);
+    }
+  }
+
+  std::string json() const {
+    Json all;
+    if (top) all["top"] = top->json();
+    if (test) all["test_case"] = test->json();
+    return json_text(all);
+  }
+
+  std::string text() const {
+    return concat(top ? top->text() : "", top && test ? "\n" : "", test ? test->text() : "");
+  }
+};
+
+void run_once(const Step& step, ModelToRun& model, ImageFiles& images, Results& results) {
+  const std::vector<Tensor> tensors =
+      results.test ? results.test->inputs()
+                   : bind_inputs(model.entry, input_files(step, "input"), images);
   const std::vector<TensorView> inputs = views_of(tensors);
   Session session(model.compile(inputs));
   const std::span<const TensorView> outputs = run_and_trace(step, session, inputs);
-  for (size_t i = 0; i < outputs.size(); ++i) write_npy(output_path(folder, i), outputs[i]);
+  if (results.top) results.top->add(outputs);
+  if (results.test) results.test->compare(outputs);
+  for (size_t i = 0; results.folder && i < outputs.size(); ++i)
+    write_npy(output_path(*results.folder, i), outputs[i]);
 }
 
-void run_each(const Step& step, ModelToRun& model, const fs::path& folder, Reporter& reporter) {
+void run_each(const Step& step, ModelToRun& model, ImageFiles& images, Results& results,
+              Reporter& reporter) {
   const EntryPoint& entry = model.entry;
   const Feedback feedback = step.options.has("feed_back")
                                 ? parse_feedback(entry, step.options.text("feed_back"))
                                 : Feedback();
   const std::vector<Tensor> stacks =
-      bind_inputs(entry, input_files(step, "input"), Stacked::kYes, feedback);
+      bind_inputs(entry, input_files(step, "input"), images, Stacked::kYes, feedback);
   std::vector<Tensor> sample = stacks;
   int64_t samples = 0;
   for (size_t i = 0; i < sample.size(); ++i) {
@@ -76,8 +140,9 @@ void run_each(const Step& step, ModelToRun& model, const fs::path& folder, Repor
       const std::span<const TensorView> outputs =
           index + 1 < samples ? session.run(views_of(inputs))
                               : run_and_trace(step, session, views_of(inputs));
-      for (size_t i = 0; i < outputs.size(); ++i) {
-        if (index == 0) files.emplace_back(output_path(folder, i), samples, outputs[i]);
+      if (results.top) results.top->add(outputs);
+      for (size_t i = 0; results.folder && i < outputs.size(); ++i) {
+        if (index == 0) files.emplace_back(output_path(*results.folder, i), samples, outputs[i]);
         files[i].append(outputs[i]);
       }
       for (const auto& [to, from] : feedback)
@@ -91,19 +156,18 @@ void run_each(const Step& step, ModelToRun& model, const fs::path& folder, Repor
 }  // namespace
 
 void run_infer(const Step& step, const Backends& backends, Reporter& reporter) {
-  for (const auto& [option, needed] :
-       {std::pair("feed_back", "carry_state"), {"carry_state", "each"}}) {
-    if (step.options.has(option) && !step.options.has(needed)) {
-      fail_as(ErrorKind::kUsage, "--", option, " needs --", needed);
-    }
-  }
+  check_options(step);
+  ImageFiles images(step, input_file(step, "model"), reporter);
   ModelToRun model(step, backends, reporter);
   model.require_runnable();
-  const fs::path folder = step.outputs / "output_dir";
-  fs::create_directory(folder);
-  step.options.has("each") ? run_each(step, model, folder, reporter)
-                           : run_once(step, model, folder);
+  Results results(step, model.entry);
+  step.options.has("each") ? run_each(step, model, images, results, reporter)
+                           : run_once(step, model, images, results);
+  images.warn_if_idle();
   draw_placement(step, model);
+  if (results.top || results.test)
+    reporter.print(step.options.has("json") ? results.json() : results.text());
+  if (results.test) results.test->fail_unless_passed();
 }
 
 }  // namespace oned

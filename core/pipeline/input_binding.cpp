@@ -2,13 +2,17 @@
 
 #include <algorithm>
 
-#include "core/base/lines.h"
 #include "core/formats/npy.h"
-#include "core/ops/copying.h"
 #include "core/pipeline/step_files.h"
+#include "core/pipeline/tensor_files.h"
+#include "core/runtime/session.h"
 
 namespace oned {
 namespace {
+
+bool holds_hdf5(const InputFile& file) {
+  return has_extension(file, {".h5", ".hdf5"}) || is_hdf5(map_input(file));
+}
 
 std::vector<const InputFile*> files_by_input(const EntryPoint& entry,
                                              std::span<const InputFile> files,
@@ -29,11 +33,14 @@ std::vector<const InputFile*> files_by_input(const EntryPoint& entry,
       ++vacant;
     return vacant < bound.size();
   };
+  const auto is_unnamed = [](const InputFile& file) { return file.label.empty(); };
   for (const InputFile& file : files) {
-    if (!file.label.empty()) continue;
+    if (!is_unnamed(file)) continue;
     require(find_vacant(), "no input is left for ", file.name, "; the model has ",
             describe(inputs));
     bound[vacant] = &file;
+    if (std::ranges::count_if(files, is_unnamed) > 1 || !holds_hdf5(file)) continue;
+    while (find_vacant()) bound[vacant] = &file;
   }
   if (find_vacant()) fail("input ", describe(*inputs[vacant]), " needs an --input FILE");
   return bound;
@@ -43,15 +50,6 @@ Tensor zeros_for(const Value& input) {
   require(input.shape().is_static(), "input ", describe(input),
           " has unknown sizes, so it needs its first value: --input NAME=FILE");
   return zeros_of(input.type);
-}
-
-size_t place_of(const std::string& word, std::optional<size_t> by_name,
-                std::span<Value* const> ports, std::string_view role) {
-  if (by_name) return *by_name;
-  for (size_t place = 0; place < ports.size(); ++place) {
-    if (word == std::to_string(place)) return place;
-  }
-  fail("--feed_back: the model has no ", role, " '", word, "'; it has ", describe(ports));
 }
 
 bool fits_stacked(const Shape& given, const Shape& wanted) {
@@ -75,71 +73,116 @@ void require_fit(const Value& input, const InputFile& file, const TensorType& gi
           " holds ", given.dtype, given.shape, hint);
 }
 
+/// Each input's tensors of all samples, along a new axis.
+std::vector<Tensor> stacked_samples(const Hdf5Samples& file, std::span<const ValueInfo> inputs) {
+  const int64_t count = file.count();
+  std::vector<Tensor> stacks = read_sample(file, 0, inputs);
+  std::vector<std::vector<std::byte>> elements(stacks.size());
+  for (int64_t sample = 0; sample < count; ++sample) {
+    const std::vector<Tensor> tensors = read_sample(file, sample, inputs);
+    const auto is_alike = [](const Tensor& a, const Tensor& b) {
+      return a.type.dtype == b.type.dtype && a.type.shape.same_as(b.type.shape);
+    };
+    require(std::ranges::equal(tensors, stacks, is_alike), "sample ", sample,
+            " differs from sample 0 in its types or shapes; `onecc eval` takes such samples");
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      const std::span<const std::byte> bytes = tensors[i].data.span();
+      elements[i].insert(elements[i].end(), bytes.begin(), bytes.end());
+    }
+  }
+  for (size_t i = 0; i < stacks.size(); ++i) {
+    stacks[i].type.shape = Shape{count} + stacks[i].type.shape;
+    stacks[i].data = Bytes::of(elements[i]);
+  }
+  return stacks;
+}
+
+std::vector<Tensor> read_hdf5(const InputFile& file, std::span<const ValueInfo> inputs,
+                              Stacked stacked, Reporter& reporter) {
+  const Hdf5Samples samples(map_input(file));
+  require(samples.count() > 0, "it holds no samples");
+  if (stacked == Stacked::kNo && samples.count() > 1) {
+    reporter.warn(concat("only the first of the ", samples.count(), " samples in ", file.name,
+                         " is used; `infer --each` runs all"));
+  }
+  std::vector<Tensor> tensors =
+      stacked == Stacked::kYes ? stacked_samples(samples, inputs) : read_sample(samples, 0, inputs);
+  require(tensors.size() == inputs.size(), "a sample has ", tensors.size(),
+          " tensors, but it is given for ", inputs.size(),
+          inputs.size() == 1 ? " input" : " inputs");
+  return tensors;
+}
+
+/// `inputs` are those that the file is for. Only an HDF5 file is for several.
+std::vector<Tensor> read_tensors(const InputFile& file, std::vector<ValueInfo> inputs,
+                                 Stacked stacked, ImageFiles& images) {
+  if (is_image(file)) {
+    Tensor tensor = images.reader_for(inputs.front())(file);
+    if (stacked == Stacked::kYes) tensor.type = {tensor.type.dtype, Shape{1} + tensor.type.shape};
+    return {std::move(tensor)};
+  }
+  const Bytes bytes = map_input(file);
+  return with_context(file.name, [&]() -> std::vector<Tensor> {
+    if (holds_hdf5(file)) return read_hdf5(file, inputs, stacked, images.reporter);
+    if (is_numpy(file) || bytes.text().starts_with("\x93NUMPY")) return {read_npy(bytes)};
+    Shape& shape = inputs.front().type.shape;
+    if (stacked == Stacked::kYes && shape.has_rank()) shape = Shape{Dim::unknown()} + shape;
+    return with_context("as it is no image, .npy or HDF5 file, it is read as raw",
+                        [&] { return split_raw(bytes, inputs); });
+  });
+}
+
 }  // namespace
 
-Tensor fed_back(const TensorView& output, const TensorType& input) {
-  if (!input.is_quantized()) return Tensor::copy_of(output);
-  const TensorType type{input.dtype, output.type().shape, input.quantization};
-  Buffer elements(type.bytes());
-  ElementCopier(output, {type, elements.as<std::byte>()})(0, 0, type.elements());
-  return {type, std::move(elements).freeze()};
-}
-
-Tensor zeros_of(TensorType type) {
-  for (int axis = 0; axis < type.shape.rank(); ++axis) {
-    type.shape[axis] = type.shape[axis].value_or(1);
-  }
-  Buffer zeros(type.bytes());
-  fill_with_zero({type, zeros.as<std::byte>()});
-  return {std::move(type), std::move(zeros).freeze()};
-}
-
-Feedback parse_feedback(const EntryPoint& entry, const std::string& pairs) {
-  Feedback feedback;
-  std::istringstream list(pairs);
-  for (std::string pair; std::getline(list >> std::ws, pair, ',');) {
-    const size_t equals = pair.find('=');
-    if (equals == std::string::npos) {
-      fail_as(ErrorKind::kUsage, "--feed_back takes OUTPUT=INPUT, not '", pair, "'");
-    }
-    const std::string source(trim(pair.substr(0, equals))), target(trim(pair.substr(equals + 1)));
-    const size_t from =
-        place_of(source, entry.find_output(source), entry.graph->outputs(), "output");
-    const size_t to = place_of(target, entry.find_input(target), entry.graph->inputs(), "input");
-    const Value &output = *entry.graph->outputs()[from], &input = *entry.graph->inputs()[to];
-    require(output.dtype() == input.dtype() && !output.shape().conflicts_with(input.shape()),
-            "--feed_back: output ", describe(output), " does not fit input ", describe(input));
-    require(feedback.emplace(to, from).second, "--feed_back: input '", input.name,
-            "' is fed twice");
-  }
-  return feedback;
-}
-
 std::vector<Tensor> bind_inputs(const EntryPoint& entry, std::span<const InputFile> files,
-                                Stacked stacked, const Feedback& feedback) {
+                                ImageFiles& images, Stacked stacked, const Feedback& feedback) {
+  const std::span<Value* const> inputs = entry.graph->inputs();
   const std::vector<const InputFile*> bound = files_by_input(entry, files, feedback);
-  std::vector<Tensor> tensors;
+  std::vector<Tensor> tensors(inputs.size());
+  for (const InputFile& file : files) {
+    std::vector<size_t> places;
+    std::vector<ValueInfo> targets;
+    for (size_t i = 0; i < bound.size(); ++i) {
+      if (bound[i] != &file) continue;
+      places.push_back(i);
+      targets.push_back(*inputs[i]);
+    }
+    const Stacked form = feedback.contains(places.front()) ? Stacked::kNo : stacked;
+    for (size_t i = 0; Tensor & tensor : read_tensors(file, targets, form, images)) {
+      require_fit(*inputs[places[i]], file, tensor.type, form);
+      tensors[places[i++]] = std::move(tensor);
+    }
+  }
+
   std::optional<size_t> first_stack;
   for (size_t i = 0; i < bound.size(); ++i) {
-    const Value& input = *entry.graph->inputs()[i];
-    if (bound[i] == nullptr) {
-      tensors.push_back(zeros_for(input));
-      continue;
-    }
-    const InputFile& file = *bound[i];
-    const Bytes bytes = map_input(file);
-    tensors.push_back(with_context(file.name, [&] { return read_npy(bytes); }));
-    const Stacked form = feedback.contains(i) ? Stacked::kNo : stacked;
-    require_fit(input, file, tensors[i].type, form);
-    if (form == Stacked::kNo) continue;
-
+    if (bound[i] == nullptr) tensors[i] = zeros_for(*inputs[i]);
+    if (stacked == Stacked::kNo || feedback.contains(i)) continue;
     if (!first_stack) first_stack = i;
     const Dim &samples = tensors[i].type.shape[0], &first = tensors[*first_stack].type.shape[0];
-    require(!samples.is(0), file.name, " holds no samples");
-    require(samples.same_as(first), file.name, " holds ", samples, " samples, but ",
+    require(!samples.is(0), bound[i]->name, " holds no samples");
+    require(samples.same_as(first), bound[i]->name, " holds ", samples, " samples, but ",
             bound[*first_stack]->name, " holds ", first);
   }
   return tensors;
+}
+
+std::vector<Tensor> given_or_seeded_inputs(const Step& step, const EntryPoint& entry,
+                                           Reporter& reporter) {
+  const std::span<const InputFile> files = input_files(step, "input");
+  ImageFiles images(step, input_file(step, "model"), reporter);
+  std::vector<Tensor> given;
+  if (!files.empty()) given = bind_inputs(entry, files, images);
+  images.warn_if_idle();
+  if (!files.empty()) return given;
+  for (const Value* input : entry.graph->inputs()) {
+    require(input->shape().has_rank(), "input '", input->name,
+            "' is of unknown rank, so it needs an --input FILE");
+    if (input->shape().is_static()) continue;
+    reporter.warn(concat("the unknown sizes of input '", input->name, "' ", input->shape(),
+                         " are taken as 1; --input gives others"));
+  }
+  return random_inputs(*entry.graph);
 }
 
 }  // namespace oned

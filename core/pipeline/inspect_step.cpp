@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "core/base/names.h"
 #include "core/formats/circle.h"
 #include "core/ir/dot.h"
 #include "core/ir/lexer.h"
@@ -14,6 +15,7 @@
 #include "core/ops/ggml_blocks.h"
 #include "core/outline/outline.h"
 #include "core/pipeline/entry_point.h"
+#include "core/pipeline/package_annotations.h"
 #include "core/pipeline/report.h"
 #include "core/pipeline/step_files.h"
 #include "core/runtime/footprint.h"
@@ -122,7 +124,8 @@ std::string counts_text(const std::map<std::string, int64_t>& counts) {
   return rows.empty() ? "" : '\n' + table_text(rows, "rl");
 }
 
-std::string summary_text(const Model& model, const Graph& entry, const Totals& totals) {
+std::string summary_text(const Model& model, const Graph& entry, const Totals& totals,
+                         const Annotations& annotations) {
   constexpr const char* kUnknown = "known only when it runs";
   const char* batch = totals.assumes_batch ? " for a batch of 1" : "";
   Rows ports;
@@ -135,6 +138,9 @@ std::string summary_text(const Model& model, const Graph& entry, const Totals& t
        totals.footprint ? concat(totals.footprint->arena_bytes, " bytes", batch) : kUnknown}};
   for (const Signature& signature : model.signatures)
     figures.push_back({"signature", signature.key});
+  for (const auto& [name, text] : annotations.preprocessing) figures.push_back({name, text});
+  if (const std::vector<std::string>& labels = annotations.labels; !labels.empty())
+    figures.push_back({"labels", concat(labels.size(), ": ", first_names(labels))});
   return table_text(ports, "llll") + counts_text(count_operators(model)) +
          counts_text(count_schemes(model)) + '\n' + table_text(figures, "ll");
 }
@@ -188,8 +194,11 @@ void run_inspect(const Step& step, const Backends& backends, Reporter& reporter)
     return reporter.print(text + dot);
 
   const Totals totals = with_context(file.name, [&] { return totals_of(model, entry, backends); });
-  if (!options.has("json")) return reporter.print(summary_text(model, entry, totals));
+  const Annotations annotations = recorded_annotations(file);
+  if (!options.has("json")) return reporter.print(summary_text(model, entry, totals, annotations));
   Json report = summary_json(model, entry, totals);
+  report["preprocessing"] = annotations.preprocessing;
+  report["labels"] = annotations.labels;
   if (options.has("text")) report["text"] = text;
   if (options.has("dot")) report["dot"] = dot;
   reporter.print(json_text(report));

@@ -8,6 +8,7 @@
 #include "core/ops/call_graph.h"
 #include "core/pipeline/batch_axis.h"
 #include "core/pipeline/input_binding.h"
+#include "core/pipeline/package_annotations.h"
 #include "core/pipeline/run_options.h"
 #include "core/pipeline/served_description.h"
 #include "core/pipeline/tuned_package.h"
@@ -119,7 +120,9 @@ void run_model_load(const Step& step, const Backends& backends, Reporter& report
       .inputs = describe_ports(entry, entry.graph->inputs(), &Signature::inputs, "input"),
       .outputs = describe_ports(entry, entry.graph->outputs(), &Signature::outputs, "output"),
       .options = step.options,
+      .annotations = annotations_for(step, input_file(step, "model")),
       .is_steady = is_steady(model)};
+  check_annotations(description.annotations, *entry.graph, reporter);
   const Feedback feedback = step.options.has("feed_back")
                                 ? parse_feedback(entry, step.options.text("feed_back"))
                                 : Feedback();
@@ -131,7 +134,8 @@ void run_model_load(const Step& step, const Backends& backends, Reporter& report
   if (const std::span files = input_files(step, "input"); files.empty()) {
     inputs = seeded_inputs(*entry.graph, session, reporter);
   } else {
-    inputs = bind_inputs(entry, files);
+    ImageFiles images(step, input_file(step, "model"), reporter);
+    inputs = bind_inputs(entry, files, images);
     with_context(model.name, [&] { session.run(views_of(*inputs)); });
   }
   if (step.options.has("max_batch")) {
@@ -155,7 +159,7 @@ void run_model_load(const Step& step, const Backends& backends, Reporter& report
     fs::copy(input_file(step, "model").path, served_package(step.outputs),
              fs::copy_options::recursive);
   } else {
-    save_tuned_package(served_package(step.outputs), model, tuning);
+    save_tuned_package(served_package(step.outputs), model, tuning, input_file(step, "model"));
   }
   description.has_warm_up = inputs.has_value();
   description.needs_driver = needs_driver(model);

@@ -131,7 +131,8 @@ void verify_or_fail(const Build& build, const Step& step, const Backends& backen
   VerifyOptions options;
   if (step.options.has("tolerance")) options.tolerance = step.options.real("tolerance");
   if (const auto files = input_files(step, "verify_input"); !files.empty()) {
-    options.inputs = bind_inputs(EntryPoint(build.result, {}), files);
+    ImageFiles images(reporter);
+    options.inputs = bind_inputs(EntryPoint(build.result, {}), files, images);
   }
   const Runner runner{backends.preferring("reference"), step.threads};
   const Verdict verdict =

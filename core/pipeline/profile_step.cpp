@@ -4,6 +4,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "core/pipeline/input_binding.h"
 #include "core/pipeline/report.h"
 #include "core/pipeline/run_pictures.h"
 #include "core/pipeline/scheduling.h"
@@ -252,7 +253,7 @@ void run_profile(const Step& step, const Backends& backends, Reporter& reporter)
   if (step.options.has("trace")) run_and_trace(step, session, inputs);
   draw_placement(step, model);
   if (step.options.has("save_package"))
-    save_tuned_package(step.outputs / "save_package", model, tuning);
+    save_tuned_package(step.outputs / "save_package", model, tuning, input_file(step, "model"));
   reporter.print(step.options.has("json") ? json_text(to_json(profile)) : to_table(profile));
 }
 

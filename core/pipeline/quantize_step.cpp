@@ -6,7 +6,7 @@
 #include "core/formats/circle.h"
 #include "core/formats/origins.h"
 #include "core/pipeline/calibration_data.h"
-#include "core/pipeline/input_binding.h"
+#include "core/pipeline/feedback.h"
 #include "core/pipeline/quant_config.h"
 #include "core/pipeline/quantize_assessment.h"
 #include "core/pipeline/quantize_flags.h"
@@ -56,8 +56,11 @@ class QuantizeRun {
         backends_(backends),
         reporter_(reporter),
         quantizer_(model, options, {{backends.exact(), threads_of(step)}, reporter}),
+        images_(step, input_file(step, "input_path"), reporter),
         calibration_(samples_in("input_data")),
-        test_(samples_in("test_data")) {}
+        test_(samples_in("test_data")) {
+    images_.warn_if_idle();
+  }
 
   void run() {
     const std::optional<Budget> budget = job_ == kBudget ? std::optional(hold_out()) : std::nullopt;
@@ -90,7 +93,7 @@ class QuantizeRun {
   bool has(std::string_view option) const { return step_.options.has(option); }
   const Model& floats() const { return quantizer_.floats().model(); }
 
-  std::optional<Samples> samples_in(std::string_view option) const {
+  std::optional<Samples> samples_in(std::string_view option) {
     const std::span<const InputFile> files = input_files(step_, option);
     if (files.empty()) return std::nullopt;
     const EntryPoint entry(floats(), {});
@@ -102,7 +105,7 @@ class QuantizeRun {
         from_files.add_input(from_files.add_value(*entry.graph->inputs()[i]));
     }
     Samples samples = open_samples(files, step_.options.text("input_data_format"), from_files,
-                                   feedback.empty() ? &entry : nullptr);
+                                   images_, feedback.empty() ? &entry : nullptr);
     samples.is_stream = has("carry_state");
     reporter_.info(concat(option == "input_data" ? "calibration" : "test", " samples in ",
                           files[0].name, ": ", samples.count()));
@@ -184,6 +187,7 @@ class QuantizeRun {
   const Backends& backends_;
   Reporter& reporter_;
   Quantizer quantizer_;
+  ImageFiles images_;
   std::optional<Samples> calibration_;
   std::optional<Samples> test_;
 };
@@ -195,6 +199,7 @@ void run_quantize(const Step& step, const Backends& backends, Reporter& reporter
   Model model = load_model(input_file(step, "input_path"), reporter);
   if (step.options.has("generate_profile_data")) start_origins(model);
   if (job != kAmpq && job != kBudget && job != kPlain) {
+    ImageFiles(step, input_file(step, "input_path"), reporter).warn_if_idle();
     return save_model(edited(std::move(model), step.options, job), step);
   }
   const QuantizeOptions options = quantize_options(step, job);

@@ -2,7 +2,6 @@
 
 #include "core/base/cores.h"
 #include "core/base/names.h"
-#include "core/pipeline/input_binding.h"
 #include "core/pipeline/scheduling.h"
 #include "core/pipeline/step_host.h"
 #include "core/pipeline/stored_tuning.h"
@@ -167,20 +166,6 @@ std::string short_task_name(std::string name) {
   constexpr size_t kWidth = 48;
   if (name.size() > kWidth) name.replace(kWidth, std::string::npos, "...");
   return name;
-}
-
-std::vector<Tensor> given_or_seeded_inputs(const Step& step, const EntryPoint& entry,
-                                           Reporter& reporter) {
-  const std::span<const InputFile> files = input_files(step, "input");
-  if (!files.empty()) return bind_inputs(entry, files);
-  for (const Value* input : entry.graph->inputs()) {
-    require(input->shape().has_rank(), "input '", input->name,
-            "' is of unknown rank, so it needs an --input FILE");
-    if (input->shape().is_static()) continue;
-    reporter.warn(concat("the unknown sizes of input '", input->name, "' ", input->shape(),
-                         " are taken as 1; --input gives others"));
-  }
-  return random_inputs(*entry.graph);
 }
 
 }  // namespace oned

@@ -68,8 +68,4 @@ class ModelToRun {
 /// For a table. Converters join the names of all the operators that they fuse.
 std::string short_task_name(std::string name);
 
-/// The step's "input" files, or else seeded data.
-std::vector<Tensor> given_or_seeded_inputs(const Step& step, const EntryPoint& entry,
-                                           Reporter& reporter);
-
 }  // namespace oned

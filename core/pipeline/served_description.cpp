@@ -61,6 +61,9 @@ ServedDescription ServedDescription::read(const std::filesystem::path& folder) {
                                      .is_steady = root.at("is_steady"),
                                      .has_warm_up = root.at("has_warm_up")};
     for (const auto& [key, value] : root.at("options").items()) description.options.set(key, value);
+    if (root.contains("labels")) root["labels"].get_to(description.annotations.labels);
+    if (root.contains("preprocessing"))
+      root["preprocessing"].get_to(description.annotations.preprocessing);
     for (const ServedPort& input : description.inputs) {
       require(!input.fed_by || description.outputs.at(*input.fed_by).type.dtype == input.type.dtype,
               "'", input.name, "' is fed another type");
@@ -76,6 +79,8 @@ void ServedDescription::write(const std::filesystem::path& folder) const {
                                         {"inputs", to_json(inputs)},
                                         {"outputs", to_json(outputs)},
                                         {"options", options.all()},
+                                        {"labels", annotations.labels},
+                                        {"preprocessing", annotations.preprocessing},
                                         {"needs_driver", needs_driver},
                                         {"is_steady", is_steady},
                                         {"has_warm_up", has_warm_up}}));

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "core/formats/annotations.h"
 #include "core/ir/tensor.h"
 #include "core/options/options.h"
 
@@ -29,6 +30,7 @@ struct ServedDescription {
   std::vector<ServedPort> outputs;
   /// Those of its `model load`.
   Options options;
+  Annotations annotations;
   /// Whether it needs a device's driver or a plug-in.
   bool needs_driver = false;
   /// Whether every run does the same work: static shapes, and no loops.

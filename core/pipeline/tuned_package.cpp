@@ -3,7 +3,9 @@
 #include "core/formats/circle.h"
 #include "core/formats/nnpackage.h"
 #include "core/options/runtime_settings.h"
+#include "core/pipeline/package_annotations.h"
 #include "core/pipeline/stored_tuning.h"
+#include "core/pipeline/test_case.h"
 
 namespace oned {
 
@@ -28,9 +30,10 @@ static Package::Settings settings_of(const ModelToRun& model, const Tuning& tuni
 }
 
 void save_tuned_package(const std::filesystem::path& folder, const ModelToRun& model,
-                        const Tuning& tuning) {
+                        const Tuning& tuning, const InputFile& source) {
   const Package package{.models = {{"model.circle"}}, .settings = settings_of(model, tuning)};
-  write_manifest(folder, package, ModelFormat::kCircle);
+  write_manifest(folder, package, ModelFormat::kCircle, recorded_annotations(source));
+  copy_test_case(source, folder);
   write_circle(model.loaded.model, folder / package.models[0].name);
 }
 

@@ -1,6 +1,6 @@
 #include "server/serving/batch.h"
 
-#include "core/pipeline/input_binding.h"
+#include "core/pipeline/feedback.h"
 #include "core/runtime/session.h"
 #include "core/runtime/workspace.h"
 

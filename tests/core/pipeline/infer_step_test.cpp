@@ -85,7 +85,9 @@ TEST_F(InferStep, AWrongTensorNamesTheInputAndTheFile) {
               FailsWith("input 'b' takes float32[n], but /home/user/d.npy holds float64[1]"));
   EXPECT_THAT(inferring({floats("a.npy", {1, 2}, {1, 2}), one()}), FailsWith("--each"));
   EXPECT_THAT(inferring({file("a.txt", Bytes::of(std::string_view("1 2"))), one()}),
-              FailsWith("/home/user/a.txt: it is not a NumPy"));
+              FailsWith("it is read as raw: it has 3 bytes, but 8 are needed"));
+  EXPECT_THAT(inferring({file("a.npy", Bytes::of(std::string_view("12345678"))), one()}),
+              FailsWith("/home/user/a.npy: it is not a NumPy"));
 }
 
 TEST_F(InferStep, EachNeedsEquallyManySamples) {

@@ -31,6 +31,7 @@ std::filesystem::path StepTest::run(const std::string& command, const Inputs& in
   printed_.clear();
   warnings_.clear();
   if (!options.has("backend") && command != "bench") options.set("backend", "reference");
+  if (command == "infer") options.set("output_dir", "true");
   const Step step = {.command = command,
                      .options = std::move(options),
                      .inputs = inputs,
