@@ -30,8 +30,8 @@ ServerFacts server_metadata(Serving&, const Caller&, const Nothing&) {
   facts.set_name("oned");
   facts.set_version(std::string(version()));
   for (const char* extension :
-       {"binary_tensor_data", "model_configuration", "model_repository", "schedule_policy",
-        "sequence", "statistics", "system_shared_memory"}) {
+       {"binary_tensor_data", "classification", "model_configuration", "model_repository",
+        "schedule_policy", "sequence", "statistics", "system_shared_memory"}) {
     facts.add_extensions(extension);
   }
   return facts;

@@ -2,6 +2,7 @@
 
 #include <iomanip>
 
+#include "server/json_messages.h"
 #include "server/serving/raw_tensors.h"
 
 namespace oned {
@@ -17,7 +18,9 @@ void add_sizes(const Shape& shape, int first_axis, Field& sizes) {
 }
 
 std::map<std::string, std::string> properties_of(const ServedDescription& description) {
-  std::map<std::string, std::string> properties;
+  const auto& [labels, preprocessing] = description.annotations;
+  std::map<std::string, std::string> properties = preprocessing;
+  if (!labels.empty()) properties["labels"] = compact_text(labels);
   for (const auto& [role, ports] :
        {std::pair("input", &description.inputs), {"output", &description.outputs}}) {
     for (const ServedPort& port : *ports) {

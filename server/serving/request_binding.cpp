@@ -1,5 +1,6 @@
 #include "server/serving/request_binding.h"
 
+#include "core/pipeline/class_scores.h"
 #include "server/serving/raw_tensors.h"
 
 namespace oned {
@@ -177,6 +178,8 @@ struct WantedOutput {
   const std::string& name;
   bool as_floats;
   std::optional<SharedRange> range;
+  /// How many of the best classes to send in place of the scores. 0 for the scores.
+  uint64_t classes = 0;
 };
 
 WantedOutput read_output(const inference::InferRequest::Output& given,
@@ -185,9 +188,6 @@ WantedOutput read_output(const inference::InferRequest::Output& given,
   const size_t place = place_of(ports, given.name(), "output");
   const TensorType& type = ports[place].type;
   const Parameters parameters(given.parameters());
-  if (parameters.count("classification") > 0) {
-    refuse(Code::kUnimplemented, "the classification extension is not served");
-  }
   const std::string datatype = parameters.text("datatype");
   const bool as_floats =
       type.is_quantized() && (datatype.empty() ? dequantizes : datatype == "FP32");
@@ -198,7 +198,10 @@ WantedOutput read_output(const inference::InferRequest::Output& given,
   if (range && !range->region->is_writable) {
     refuse(Code::kDenied, "region '", range->region->name, "' may only be read");
   }
-  return {place, given.name(), as_floats, std::move(range)};
+  const uint64_t classes = parameters.count("classification");
+  require(classes == 0 || (holds_scores(type.dtype) && datatype.empty()), "output '", given.name(),
+          "' can be classified only if it holds numbers, and with no datatype");
+  return {place, given.name(), as_floats && classes == 0, std::move(range), classes};
 }
 
 std::vector<WantedOutput> wanted_outputs(const inference::InferRequest& message,
@@ -215,6 +218,23 @@ std::vector<WantedOutput> wanted_outputs(const inference::InferRequest& message,
     wanted.push_back({place, ports[place].name, dequantizes && ports[place].type.is_quantized()});
   }
   return wanted;
+}
+
+/// Texts of the form SCORE:CLASS or SCORE:CLASS:LABEL. As in Triton, all of an output but a batch
+/// axis counts as one list of classes.
+Tensor classified(const TensorView& scores, uint64_t most, const Lane& lane) {
+  const std::vector<std::string>& labels = lane.description().annotations.labels;
+  Dims dims = scores.dims().first(lane.settings().max_batch > 0 && scores.rank() > 0 ? 1 : 0);
+  const int64_t classes = scores.dims().from(dims.size()).product();
+  dims.push_back(static_cast<int64_t>(std::min<uint64_t>(most, classes)));
+  std::vector<std::string> texts;
+  for (const std::vector<ClassScore>& row : best_classes(scores, classes, dims.back())) {
+    for (const auto& [index, score] : row) {
+      texts.push_back(concat(std::to_string(score), ':', index,
+                             classes == std::ssize(labels) ? ':' + labels[index] : ""));
+    }
+  }
+  return Tensor::of_strings(dims, std::vector<std::string_view>(texts.begin(), texts.end()));
 }
 
 void write_output(const WantedOutput& wanted, const TensorView& output,
@@ -299,7 +319,13 @@ RequestPtr bind_request(const inference::InferRequest& message, inference::Infer
                          std::span<const TensorView> outputs) {
     response.clear_outputs();
     response.clear_raw_output_contents();
-    for (const WantedOutput& output : wanted) write_output(output, outputs[output.place], response);
+    for (const WantedOutput& output : wanted) {
+      const TensorView& tensor = outputs[output.place];
+      write_output(
+          output,
+          output.classes > 0 ? classified(tensor, output.classes, *version->lane).view() : tensor,
+          response);
+    }
     if (response.ByteSizeLong() >= INT32_MAX - 64) {
       refuse(Code::kExhausted, "the outputs exceed the limit of 2 GiB; shared memory has none");
     }
