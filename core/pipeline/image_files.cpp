@@ -37,7 +37,13 @@ ImageFiles::Reader ImageFiles::reader_for(const ValueInfo& input) {
   is_idle_ = false;
   Preprocessing::Texts texts = flags_;
   if (model_) texts.merge(recorded_annotations(*model_).preprocessing);
-  const ImageInput target(input, Preprocessing(texts));
+  const Preprocessing how(texts);
+  const ImageInput target(input, how);
+  if (!how.mean.empty() && std::ranges::all_of(how.mean, [](double x) { return 0 < x && x < 1; })) {
+    reporter.warn(
+        concat("--image_mean ", texts["image_mean"],
+               " seems meant for pixels of 0 to 1, but is subtracted from ones of 0 to 255"));
+  }
 
   std::string line = concat("input '", input.name, "' takes images");
   for (const auto& [name, text] : texts) line += concat(" --", name, ' ', text);

@@ -202,7 +202,8 @@ def test_integer_inputs_get_the_right_integers(user, dtype, grid, flags, expecte
     assert_array_equal(actual[0], expected)
 
 
-def test_clipped_pixels_get_a_warning(user):
+def test_a_doubtful_mean_gets_a_warning(user):
+    assert "pixels of 0 to 1" in infer(user, ANY_SIZE, PHOTO, "--image_mean", "0.485,0.456,0.406")
     model = identity([1, 8, 8, 3], "uint8", Quantization(1 / 128, 128))
     assert "become -128 to 127 and are clipped" in infer(user, model, PHOTO, "--image_mean", "128")
 

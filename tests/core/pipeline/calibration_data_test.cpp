@@ -25,7 +25,8 @@ std::vector<std::string> spelled(const Samples& samples, int64_t index) {
 class CalibrationData : public StepTest {
  protected:
   Samples open(const std::vector<InputFile>& files, std::string_view format) {
-    ImageFiles images(*this);
+    oned::Reporter silent;
+    ImageFiles images(silent);
     return open_samples(files, format, parse_model(inputs_).main(), images);
   }
   auto reading(const std::vector<InputFile>& files, std::string_view format) {
