@@ -150,6 +150,7 @@ std::vector<Tensor> bind_inputs(const EntryPoint& entry, std::span<const InputFi
     const Stacked form = feedback.contains(places.front()) ? Stacked::kNo : stacked;
     for (size_t i = 0; Tensor & tensor : read_tensors(file, targets, form, images)) {
       require_fit(*inputs[places[i]], file, tensor.type, form);
+      require(form == Stacked::kNo || !tensor.type.shape[0].is(0), file.name, " holds no samples");
       tensors[places[i++]] = std::move(tensor);
     }
   }
@@ -160,7 +161,6 @@ std::vector<Tensor> bind_inputs(const EntryPoint& entry, std::span<const InputFi
     if (stacked == Stacked::kNo || feedback.contains(i)) continue;
     if (!first_stack) first_stack = i;
     const Dim &samples = tensors[i].type.shape[0], &first = tensors[*first_stack].type.shape[0];
-    require(!samples.is(0), bound[i]->name, " holds no samples");
     require(samples.same_as(first), bound[i]->name, " holds ", samples, " samples, but ",
             bound[*first_stack]->name, " holds ", first);
   }

@@ -29,7 +29,8 @@ TEST_F(ReportSteps, InspectPrintsPortsAndCountsAsJson) {
     "outputs": [{"name": "y", "dtype": "float32", "shape": [-1, 3]}],
     "operators": {"DEQUANTIZE": 1, "SOFTMAX": 2},
     "quantization": {}, "signatures": {}, "parameters": 0, "parameter_bytes": 0, "macs": 0,
-    "assumed_batch": 1, "arena_bytes": 64, "peak_live_bytes": 64})"));
+    "assumed_batch": 1, "arena_bytes": 64, "peak_live_bytes": 64,
+    "labels": [], "preprocessing": {}})"));
 }
 
 TEST_F(ReportSteps, InspectPrintsATableOtherwise) {
