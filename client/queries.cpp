@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "client/access_commands.h"
+#include "client/compile_commands.h"
 #include "client/daemon_commands.h"
+#include "client/doctor.h"
 #include "client/model_commands.h"
 #include "client/queue_commands.h"
 #include "core/base/error.h"
@@ -21,8 +23,11 @@ struct QueryRunner {
 // clang-format off
 constexpr QueryRunner kRunners[] = {
     {"cancel", cancel_jobs},
+    {"compile", compile_model},
+    {"doctor", check_setup},
     {"drain", drain_worker},
     {"gc", collect_garbage},
+    {"init", write_cfg},
     {"jobs", list_jobs},
     {"login", log_in},
     {"logout", log_out},

@@ -7,7 +7,9 @@
 #include "core/pipeline/check_step.h"
 #include "core/pipeline/codegen_step.h"
 #include "core/pipeline/compare_step.h"
+#include "core/pipeline/compile_steps.h"
 #include "core/pipeline/dataset_step.h"
+#include "core/pipeline/doctor_trial.h"
 #include "core/pipeline/eval_step.h"
 #include "core/pipeline/exec_time_step.h"
 #include "core/pipeline/export_step.h"
@@ -38,7 +40,10 @@ constexpr StepRunner kRunners[] = {
     {"check", run_check},
     {"codegen", run_codegen},
     {"compare", run_compare},
+    {"compile-measure", run_measure},
+    {"compile-survey", run_survey},
     {"create-quant-dataset", run_create_dataset},
+    {"doctor-trial", run_trial},
     {"eval", run_eval},
     {"exec_time", run_show_times},
     {"exec_time-export", run_export_times},
