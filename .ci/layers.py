@@ -50,6 +50,7 @@ USES = {
     "backends": ["backends/cpu", "backends/opencl", "backends/plugin", "backends/reference"],
     "server": ["backends", "core/pipeline", "proto/oned"],
     "client": ["core/options", "core/outline", "proto/oned"],
+    "client/manual": ["core/options"],
     "client/service": ["client"],
     "client/nnfw": ["backends", "core/pipeline"],
     "client/nnapi": ["backends", "core/pipeline"],
