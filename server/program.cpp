@@ -9,7 +9,9 @@
 #include "core/base/error.h"
 #include "core/base/version.h"
 #include "core/options/help.h"
+#include "core/options/invocation.h"
 #include "core/options/spelling.h"
+#include "server/config_file.h"
 #include "server/daemon_settings.h"
 #include "server/log.h"
 
@@ -47,12 +49,15 @@ void make_first_access(const DaemonSettings& settings, const std::string& hosts)
 void run(const std::vector<std::string>& words, const Engine& engine) {
   if (words == std::vector<std::string>{kWorkerFlag}) run_worker(engine);
   const Command* command = &daemon_command();
-  const Arguments arguments = parse_flags(command, words);
-  if (arguments.has("help")) {
-    std::cout << help_text(*command);
-  } else if (arguments.has("version")) {
-    std::cout << "oned version " << version() << '\n';
-  } else if (arguments.has("init")) {
+  Arguments arguments = parse_flags(command, words);
+  if (arguments.has("help") || arguments.has("version")) {
+    std::cout << (arguments.has("help") ? help_text(*command)
+                                        : concat("oned version ", version(), '\n'));
+    return;
+  }
+  if (arguments.has("config"))
+    arguments.fill_from(read_config_file(user_path(arguments.one("config"))));
+  if (arguments.has("init")) {
     make_first_access(read_settings(arguments, engine), arguments.one("init"));
   } else {
     const DaemonSettings settings = read_settings(arguments, engine);
