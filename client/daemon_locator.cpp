@@ -45,8 +45,10 @@ Descriptor take_start_lock(const fs::path& state_dir) {
   return lock;
 }
 
-/// Starts the `oned` that lies beside us. It keeps nothing of ours that would outlive us: no
-/// terminal, pipe, folder or blocked signal.
+fs::path daemon_program() { return program_path().replace_filename("oned"); }
+
+/// The daemon keeps nothing of ours that would outlive us: no terminal, pipe, folder or blocked
+/// signal.
 pid_t spawn_daemon(const fs::path& state_dir, const Descriptor& log) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
@@ -63,7 +65,7 @@ pid_t spawn_daemon(const fs::path& state_dir, const Descriptor& log) {
   posix_spawnattr_setsigmask(&attributes, &none);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
 
-  const fs::path program = program_path().replace_filename("oned");
+  const fs::path program = daemon_program();
   const char* arguments[] = {program.c_str(),  "--state_dir", state_dir.c_str(),
                              "--idle_seconds", kIdleSeconds,  nullptr};
   pid_t pid = 0;
@@ -94,17 +96,25 @@ DaemonLocator::Found compatible(DaemonLocator::Found found) {
 
 }  // namespace
 
+const std::optional<Address>& DaemonLocator::other_address() const {
+  if (!other_address_) {
+    const std::optional<Address> named = named_address(server_);
+    other_address_.emplace(named ? named : system_address());
+  }
+  return *other_address_;
+}
+
 std::optional<DaemonLocator::Found> DaemonLocator::find() const {
-  const std::optional<Address> named = named_address(server_);
-  Connection connection(named ? *named : default_address(default_state_dir()));
-  std::optional<v1::DaemonStatus> status = named ? connection.status() : connection.probe();
+  const std::optional<Address>& other = other_address();
+  Connection connection(other ? *other : default_address(default_state_dir()));
+  std::optional<v1::DaemonStatus> status = other ? connection.status() : connection.probe();
   if (!status) return std::nullopt;
   return Found{std::move(connection), std::move(*status)};
 }
 
 DaemonLocator::Found DaemonLocator::find_for_work() const {
   Found found = find_or_start();
-  if (named_address(server_) || !found.status.draining()) return found;
+  if (other_address() || !found.status.draining()) return found;
   wait_for("the daemon to shut down", [&] {
     const std::optional<v1::DaemonStatus> status = found.connection.probe();
     return !status || !status->draining();
@@ -122,6 +132,9 @@ DaemonLocator::Found DaemonLocator::find_or_start() const {
 }
 
 DaemonLocator::Found DaemonLocator::start_own() const {
+  require(exists(daemon_program()), "there is no ", daemon_program().string(),
+          ". Install the package oned, or name a daemon with --server, ONED_ADDRESS or "
+          "`onecc login`");
   const fs::path state_dir = default_state_dir();
   create_private_folder(state_dir);
   const Descriptor lock = take_start_lock(state_dir);

@@ -13,6 +13,7 @@
 #include "server/json_messages.h"
 #include "server/log.h"
 #include "server/rpc_server.h"
+#include "server/service_manager.h"
 #include "server/serving/rest_routes.h"
 #include "server/state_directory.h"
 #include "server/status_page.h"
@@ -60,12 +61,18 @@ class Daemon {
     }
     for (const Address& address : settings_.addresses)
       announcements.push_back("listening on " + listen(address, server_, "h2"));
+    for (const Address& address : manager_.addresses()) {
+      require_protected(address);
+      announcements.push_back("listening on " + listen(address, server_, "h2"));
+    }
     const std::jthread starter([&] {
       serving_.load_models();
       loop_.start_accepting();
       for (const std::string& line : announcements) log(Severity::kInfo, line);
+      manager_.notify("READY=1");
     });
     loop_.run({[this](int signal) { on_signal(signal); }, [this] { return time_left(); }});
+    manager_.notify("STOPPING=1");
     log(Severity::kInfo, "stopping, with ", activity_.calls(), " calls unfinished");
   }
 
@@ -102,7 +109,10 @@ class Daemon {
       address.is_tls ? relay_->serve(std::move(connection), protocol, serve)
                      : serve(std::move(connection));
     };
-    return loop_.listen(address, settings_.socket_group, take).text();
+    Descriptor given = manager_.take_socket(address);
+    if (!given) return loop_.listen(address, settings_.socket_group, take).text();
+    loop_.adopt(std::move(given), address, take);
+    return address.text();
   }
 
   void on_signal(int signal) {
@@ -125,6 +135,8 @@ class Daemon {
   }
 
   const DaemonSettings& settings_;
+  /// Before the parts that start threads.
+  ServiceManager manager_;
   EventLoop loop_;
   const StateDirectory state_{settings_.state_dir};
   Gatekeeper keeper_{settings_.access};

@@ -40,7 +40,8 @@ void open_to_group(const fs::path& socket, const std::string& name) {
   permissions(socket, fs::perms::group_read | fs::perms::group_write, fs::perm_options::add);
 }
 
-/// A listening socket. A Unix one is for its owner and one group, and its file goes away with it.
+/// A listening socket. A Unix one that it binds is for its owner and one group, and its file goes
+/// away with it.
 class Listener {
  public:
   Listener(asio::io_context& io, Address address, const std::string& group,
@@ -57,10 +58,17 @@ class Listener {
       fail("cannot listen on ", address_.text(), ": ", error.code().message());
     }
   }
+  Listener(asio::io_context& io, Descriptor socket, Address address,
+           EventLoop::OnConnection on_connection)
+      : address_(std::move(address)),
+        on_connection_(std::move(on_connection)),
+        // Asio needs the protocol only to open a socket.
+        acceptor_(io, Stream(AF_UNSPEC, 0), socket.release()),
+        pause_(io) {}
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener() {
-    if (address_.is_unix()) unlink(address_.socket.c_str());
+    if (owns_file_) unlink(address_.socket.c_str());
   }
 
   const Address& address() const { return address_; }
@@ -95,6 +103,7 @@ class Listener {
     }
     acceptor_.open(endpoint.protocol());
     acceptor_.bind(endpoint);
+    owns_file_ = true;
     // Nobody can connect yet, since it does not listen.
     permissions(address_.socket, fs::perms::owner_read | fs::perms::owner_write);
   }
@@ -111,6 +120,7 @@ class Listener {
   const EventLoop::OnConnection on_connection_;
   asio::basic_socket_acceptor<Stream> acceptor_;
   asio::steady_timer pause_;
+  bool owns_file_ = false;
 };
 
 }  // namespace
@@ -126,6 +136,10 @@ class EventLoop::State {
  public:
   Address listen(const Address& address, const std::string& group, OnConnection on_connection) {
     return listeners_.emplace_back(io_, address, group, std::move(on_connection)).address();
+  }
+
+  void adopt(Descriptor socket, const Address& address, OnConnection on_connection) {
+    listeners_.emplace_back(io_, std::move(socket), address, std::move(on_connection));
   }
 
   void start_accepting() {
@@ -168,6 +182,10 @@ EventLoop::~EventLoop() = default;
 Address EventLoop::listen(const Address& address, const std::string& group,
                           OnConnection on_connection) {
   return state_->listen(address, group, std::move(on_connection));
+}
+
+void EventLoop::adopt(Descriptor socket, const Address& address, OnConnection on_connection) {
+  state_->adopt(std::move(socket), address, std::move(on_connection));
 }
 
 void EventLoop::start_accepting() { state_->start_accepting(); }

@@ -31,6 +31,8 @@ class EventLoop {
   /// Returns the address with the port that the system chose for port 0. Clients can connect, but
   /// wait for start_accepting(). `group`, unless empty, may use a Unix socket too.
   Address listen(const Address& address, const std::string& group, OnConnection on_connection);
+  /// The same for a socket that listens on `address` already. Its file is left as it is.
+  void adopt(Descriptor socket, const Address& address, OnConnection on_connection);
   /// Thread-safe.
   void start_accepting();
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <pwd.h>
 #include <sys/auxv.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -86,6 +87,18 @@ std::filesystem::path configuration_dir() {
 
 Address default_address(const std::filesystem::path& state_dir) {
   return {.socket = state_dir / "oned.sock"};
+}
+
+std::optional<Address> system_address() {
+  if (!environment("ONED_STATE_DIR").empty()) return std::nullopt;
+  // As in deploy/systemd/oned.socket.
+  constexpr sockaddr_un kName = {AF_UNIX, "/run/oned.sock"};
+  const Descriptor probe(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  // EAGAIN means that it listens, and that many wait for it.
+  const bool is_open =
+      connect(probe.get(), reinterpret_cast<const sockaddr*>(&kName), sizeof kName) == 0 ||
+      errno == EAGAIN;
+  return is_open ? std::optional(Address{.socket = kName.sun_path}) : std::nullopt;
 }
 
 void create_private_folder(const std::filesystem::path& path) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "core/base/file.h"
@@ -35,6 +36,9 @@ std::filesystem::path configuration_dir();
 
 /// Where a daemon listens unless it is told otherwise.
 Address default_address(const std::filesystem::path& state_dir);
+
+/// The system's daemon, if it listens and this user may connect, unless $ONED_STATE_DIR is set.
+std::optional<Address> system_address();
 
 /// Creates the folder if it is missing, for its owner alone.
 void create_private_folder(const std::filesystem::path& path);
