@@ -104,6 +104,7 @@ add_subdirectory(core)
 add_subdirectory(backends)
 add_subdirectory(server)
 add_subdirectory(client)
+add_subdirectory(deploy)
 
 if(ONED_BUILD_TESTS)
   enable_testing()

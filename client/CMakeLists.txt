@@ -23,7 +23,9 @@ list(TRANSFORM aliases PREPEND one-)
 foreach(alias IN LISTS aliases)
   add_custom_command(TARGET onecc POST_BUILD
                      COMMAND ${CMAKE_COMMAND} -E create_symlink onecc $<TARGET_FILE_DIR:onecc>/${alias})
+  install(FILES $<TARGET_FILE_DIR:onecc>/${alias} TYPE BIN COMPONENT client)
 endforeach()
+install(TARGETS onecc COMPONENT client)
 
 include(c_library.cmake)
 oned_add_subdirectories()

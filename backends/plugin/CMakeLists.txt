@@ -6,3 +6,4 @@ target_include_directories(backend_example PRIVATE .)
 set_target_properties(backend_example PROPERTIES
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/example_plugins)
 oned_warnings(backend_example)
+install(FILES oned_plugin.h TYPE INCLUDE COMPONENT libraries)

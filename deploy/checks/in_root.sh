@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# The part of debootstrap.sh that runs in its root.
+set -euo pipefail
+cd /check
+
+add() { apt-get -qq install --no-install-recommends "$@" > /dev/null; }
+as() { runuser -u "$1" -- env HOME="/home/$1" "${@:2}"; }
+# says TEXT COMMAND...
+says() {
+  local output
+  output=$("${@:2}" 2>&1) || true
+  echo "$output"
+  [[ $output == *"$1"* ]]
+}
+
+without_systemd() {
+  add ./onecc_*.deb
+  says "Install the package oned" onecc status
+
+  add ./oned-serving_*.deb
+  ./model.sh . --no_compile
+  says "built for serving only" one-optimize -i fashion_cnn.tflite -o out.circle
+  onecc shutdown
+
+  add ./oned_*.deb ./liboned_*.deb
+  if type -P cc c++ gcc clang python python3; then exit 1; fi
+  ./model.sh .
+  says "usage: onecc pack" /usr/share/one/bin/one-pack --help
+  onecc shutdown
+
+  add systemd pocl-opencl-icd
+}
+
+with_systemd() {
+  systemd-analyze verify oned.socket oned.service
+  systemd-analyze security oned.service | tail -1
+  useradd --create-home --groups oned-users member
+  useradd --create-home stranger
+
+  says inactive systemctl is-active oned.service
+  says unix:/run/oned.sock as member onecc status
+  says "$(id -u member), compile" as member onecc status
+  # The hardening must leave the workers' sandbox what it is outside systemd.
+  says "$(as stranger onecc status | grep sandbox:)" as member onecc status
+  says unix:/home/stranger/ as stranger onecc status
+
+  as member ./model.sh /check
+  ./trousers.sh
+  says "class 1" as member ./with_client <<< image
+  as member onecc infer fashion_cnn.tflite -b opencl --strict --input image.npy --output_dir /tmp/out
+
+  local pid
+  pid=$(systemctl show --value --property MainPID oned.service)
+  echo "local_role = infer" >> /etc/oned/oned.cfg
+  dpkg --install oned_*.deb
+  says "$(id -u member), infer" as member onecc status
+  [[ ! -e /proc/$pid ]]
+  says "class 1" as member ./with_client <<< image
+
+  dpkg --purge oned oned-serving
+  [[ ! -e /run/oned.sock && ! -e /etc/oned && -e /var/lib/oned/models ]]
+  [[ -z $(find /etc/systemd -name 'oned.*') ]]
+}
+
+"$1"
