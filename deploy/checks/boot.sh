@@ -30,6 +30,7 @@ mkdir "$group"
   exec unshare --cgroup --ipc --mount --net --pid --uts --kill-child "$0" "$root"
 ) &
 booted=$!
+disown
 stop() {
   kill -KILL $booted
   while grep -q 'populated 1' "$group/cgroup.events"; do sleep 0.1; done

@@ -3,8 +3,9 @@
 set -euo pipefail
 cd /check
 
-add() { apt-get -qq install --no-install-recommends "$@" > /dev/null; }
+add() { apt-get -qq --yes install --no-install-recommends "$@" > /dev/null; }
 as() { runuser -u "$1" -- env HOME="/home/$1" "${@:2}"; }
+through_shared_memory() { as member ONED_ADDRESS=unix:/run/oned.sock ./with_client <<< image; }
 # says TEXT COMMAND...
 says() {
   local output
@@ -13,8 +14,23 @@ says() {
   [[ $output == *"$1"* ]]
 }
 
+# stand_in NAME FILE [FIELD]: installs a package that has one of ONE's files.
+stand_in() {
+  mkdir -p "$1/DEBIAN" "$1/${2%/*}"
+  touch "$1/$2"
+  printf '%s\n' "Package: $1" "Version: 1.30.0" "Architecture: all" "Maintainer: none" \
+    "Description: a stand-in" "${@:3}" > "$1/DEBIAN/control"
+  dpkg-deb --build "$1" > /dev/null
+  add "./$1.deb"
+}
+
 without_systemd() {
+  stand_in one-compiler usr/bin/onecc
+  stand_in onert usr/lib/libnnfw-dev.so
+  stand_in vendor usr/share/one/backends/npu-compile "Depends: one-compiler"
+
   add ./onecc_*.deb
+  [[ -e /usr/share/one/backends/npu-compile ]]
   says "Install the package oned" onecc status
 
   add ./oned-serving_*.deb
@@ -46,7 +62,7 @@ with_systemd() {
 
   as member ./model.sh /check
   ./trousers.sh
-  says "class 1" as member ./with_client <<< image
+  says "class 1" through_shared_memory
   as member onecc infer fashion_cnn.tflite -b opencl --strict --input image.npy --output_dir /tmp/out
 
   local pid
@@ -55,7 +71,7 @@ with_systemd() {
   dpkg --install oned_*.deb
   says "$(id -u member), infer" as member onecc status
   [[ ! -e /proc/$pid ]]
-  says "class 1" as member ./with_client <<< image
+  says "class 1" through_shared_memory
 
   dpkg --purge oned oned-serving
   [[ ! -e /run/oned.sock && ! -e /etc/oned && -e /var/lib/oned/models ]]

@@ -69,7 +69,7 @@ def packages(tmp_path_factory):
     """By name, each one's unpacked folder, with its control files in DEBIAN."""
     folder = tmp_path_factory.mktemp("packages")
     words = ["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder]
-    run(*words, "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=none", umask=0o077)
+    run(*words, env={**os.environ, "DPKG_DEB_COMPRESSOR_TYPE": "none"}, umask=0o077)
     found = {}
     for file in folder.glob("*.deb"):
         root = found[file.name.partition("_")[0]] = folder / file.stem
@@ -100,6 +100,8 @@ def test_the_packages_have_their_files(packages):
         for path in root.rglob("*"):
             assert path.resolve(strict=True).is_relative_to(root)
             assert path.stat().st_mode & 0o7777 in (0o644, 0o755), path
+        size = sum(path.lstat().st_size for path in root.rglob("*"))
+        assert int(field(root, "Installed-Size")) == pytest.approx(size / 1024, rel=0.02)
         others = [other for other in packages.values() if other != root]
         for other in others:
             if files_of(root) & files_of(other):
