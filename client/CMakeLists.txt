@@ -11,8 +11,8 @@ oned_warnings(onecc)
 if(ONED_SANITIZE)
   target_link_libraries(onecc PRIVATE oned_client oned_grpc)
 else()
-  # Named first, the static OpenSSL also serves oned_digest, and mold leaves the shared one out.
-  target_link_libraries(onecc PRIVATE -l:libcrypto.a oned_client oned_grpc_static)
+  # Named first, these also serve oned_digest and oned_outline, and mold leaves the shared ones out.
+  target_link_libraries(onecc PRIVATE -l:libcrypto.a -l:libprotobuf.a oned_client oned_grpc_static)
   target_link_options(onecc PRIVATE -Wl,--as-needed -Wl,--gc-sections)
 endif()
 
