@@ -23,7 +23,9 @@ oned_warnings(oned)
 install(TARGETS oned COMPONENT daemon)
 
 add_executable(oned-serving serving_only/left_out.cpp serving_only/main.cpp)
-target_link_libraries(oned-serving PRIVATE oned_server oned_backends)
+# The shared libarchive needs libxml2 and ICU, which are as large as all the other libraries together.
+target_link_libraries(oned-serving PRIVATE oned_server oned_backends oned_formats -l:libarchive.a
+                                           bz2 lzma nettle z -l:libzstd.so.1)
 target_precompile_headers(oned-serving REUSE_FROM oned_standard_headers)
 oned_warnings(oned-serving)
 # mold also takes archive members for their inline functions, and with them the compiler.

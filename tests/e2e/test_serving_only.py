@@ -52,7 +52,14 @@ def test_it_links_no_compiler():
     def parts(program):
         text = subprocess.check_output(["readelf", "--dynamic", program], text=True)
         text += subprocess.check_output(["nm", "--demangle", program], text=True)
-        names = ["libhdf5", "libnats", "oned::onnx::", "oned::codegen::", "oned::Rewriter::"]
+        names = [
+            "libarchive.so",
+            "libhdf5",
+            "libnats",
+            "oned::onnx::",
+            "oned::codegen::",
+            "oned::Rewriter::",
+        ]
         return {name: name in text for name in [*names, "oned::run_quantize"]}
 
     assert all(parts(ONED).values())
