@@ -9,6 +9,7 @@
 #include "core/options/runtime_settings.h"
 #include "core/options/spelling.h"
 #include "server/event_loop.h"
+#include "server/jobs/job_book.h"
 
 namespace oned {
 namespace {
@@ -48,6 +49,8 @@ void set_value(const Option& option, const std::string& value, Arguments& argume
     return;
   }
   if (option.name == "listen" || option.name == "http") require_protected(Address::parse(value));
+  require(option.name != "label" || is_label(value),
+          "a label has letters, digits, '_', '-' and '=', unlike '", value, "'");
   arguments.set(option, value);
 }
 

@@ -65,6 +65,7 @@ def test_all_faults_come_with_their_lines(user):
             job_megabytes = 2
         Label = a
         worker_name = 100%
+        label = two words
         nonsense
         [Oned]"""
     expected = [
@@ -80,6 +81,7 @@ def test_all_faults_come_with_their_lines(user):
         None,
         "unknown option 'Label'; did you mean 'label'?",
         "'%' must start with %(KEY)s",
+        "a label has letters",
         "'nonsense' is neither",
         "the only section is [oned], not [Oned]",
     ]
