@@ -11,8 +11,8 @@ oned_warnings(onecc)
 if(ONED_SANITIZE)
   target_link_libraries(onecc PRIVATE oned_client oned_grpc)
 else()
-  # Named first, the static OpenSSL also serves oned_digest, and mold leaves the shared one out.
-  target_link_libraries(onecc PRIVATE -l:libcrypto.a oned_client oned_grpc_static)
+  # Named first, these also serve oned_digest and oned_outline, and mold leaves the shared ones out.
+  target_link_libraries(onecc PRIVATE -l:libcrypto.a -l:libprotobuf.a oned_client oned_grpc_static)
   target_link_options(onecc PRIVATE -Wl,--as-needed -Wl,--gc-sections)
 endif()
 
@@ -23,7 +23,9 @@ list(TRANSFORM aliases PREPEND one-)
 foreach(alias IN LISTS aliases)
   add_custom_command(TARGET onecc POST_BUILD
                      COMMAND ${CMAKE_COMMAND} -E create_symlink onecc $<TARGET_FILE_DIR:onecc>/${alias})
+  install(FILES $<TARGET_FILE_DIR:onecc>/${alias} TYPE BIN COMPONENT client)
 endforeach()
+install(TARGETS onecc COMPONENT client)
 
 include(c_library.cmake)
 oned_add_subdirectories()
