@@ -3,6 +3,8 @@
 #include <iomanip>
 #include <nlohmann/json.hpp>
 
+#include "client/driver_search.h"
+#include "client/local_programs.h"
 #include "client/step_answer.h"
 #include "client/steps.h"
 #include "core/base/table.h"
@@ -146,6 +148,21 @@ fs::path cfg_path(const Arguments& arguments) {
   return written;
 }
 
+/// BACKEND-init with the words after `--`, or nothing: few vendors have one.
+std::vector<std::string> init_driver(const Arguments& arguments) {
+  if (!arguments.has("backend")) return {};
+  const std::string name = arguments.one("backend") + "-init";
+  const Environment environment = environment_of_this_process();
+  std::vector<std::string> words = arguments.driver_words;
+  if (const auto program = find_driver_here(name, environment)) {
+    words.insert(words.begin(), *program);
+  } else if (!words.empty()) {
+    fail_as(ErrorKind::kBadConfig, "there is no driver ", name, ". It was looked for",
+            driver_places(environment));
+  }
+  return words;
+}
+
 }  // namespace
 
 void compile_model(const Query& query) {
@@ -167,9 +184,11 @@ void write_cfg(const Query& query) {
   const CompilePlan plan = plan_compilation(query.arguments, survey_model(query));
   const fs::path cfg = cfg_path(query.arguments);
   const std::string text = cfg_text(plan);
+  const std::vector<std::string> driver = init_driver(query.arguments);
   for (const std::string& warning : plan.warnings) query.reporter.warn(warning);
   create_folder(plan);
   write_file(weakly_canonical(user_path(cfg)), text);
+  if (!driver.empty()) run_here(driver, environment_of_this_process());
   query.reporter.print(table_text(
       {{"wrote " + cfg.string()}, {concat("next: ", onecc_line(query), "-C ", path_word(cfg))}},
       "l"));

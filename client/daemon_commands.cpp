@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <thread>
+#include <utility>
 
 #include "core/base/error.h"
 
@@ -28,6 +29,8 @@ void show_status(const Query& query) {
                       backend.problem().empty() ? " runs on " : " cannot run: ", backend.device(),
                       backend.problem());
   }
+  for (const char* title = "\ndrivers:  "; const v1::Driver& driver : status.drivers())
+    devices += concat(std::exchange(title, ", "), driver.name(), ' ', driver.version());
   reporter.print(concat("oned ", status.version(), status.draining() ? ", shutting down" : "",
                         "\naddress:  ", connection.address().text(), "\npid:      ", status.pid(),
                         "\nbackends: ", join(status.backends()), devices, "\njobs:     ",

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "client/doctor_checks.h"
+#include "client/driver_search.h"
 #include "core/base/error.h"
 #include "core/base/table.h"
 #include "core/options/runtime_settings.h"
@@ -21,20 +22,12 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-/// What a shell would run. Empty if there is none.
-fs::path find_on_path(const std::string& name) {
-  std::istringstream folders(variable("PATH"));
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    fs::path file = fs::path(folder) / name;
-    std::error_code unreadable;
-    if (is_regular_file(file, unreadable) && access(file.c_str(), X_OK) == 0) return file;
-  }
-  return {};
-}
-
 }  // namespace
 
-std::optional<Address> chosen_address(const std::string& server) { return named_address(server); }
+std::optional<Address> chosen_address(const std::string& server) {
+  const std::optional<Address> named = named_address(server);
+  return named ? named : system_address();
+}
 
 Finding check_login(const std::string& server) {
   const std::string token =
@@ -99,12 +92,14 @@ Finding check_state_directory() {
 
 Finding check_path() {
   const fs::path self = program_path();
+  const Environment environment = environment_of_this_process();
   std::vector<std::string> strangers;
   for (const Command& command : commands()) {
     if (command.is_internal) continue;
-    const fs::path found = find_on_path(command.name.empty() ? "onecc" : command.section());
+    const auto found =
+        find_in_path(command.name.empty() ? "onecc" : command.section(), environment);
     std::error_code unreadable;
-    if (!found.empty() && !equivalent(found, self, unreadable)) strangers.push_back(found);
+    if (found && !equivalent(*found, self, unreadable)) strangers.push_back(*found);
   }
   const std::string remedy = concat("put ", self.parent_path().string(), " first on PATH");
   if (!strangers.empty()) {
@@ -113,7 +108,7 @@ Finding check_path() {
         "these names run another program than this onecc, such as ONE's:\n" + join(strangers, "\n"),
         remedy + ", or remove the other"};
   }
-  if (find_on_path("onecc").empty()) return {"PATH", kWarning, "onecc is not on it", remedy};
+  if (!find_in_path("onecc", environment)) return {"PATH", kWarning, "onecc is not on it", remedy};
   return {"PATH", kOk, "no other program has the name onecc or one of ONE's names"};
 }
 

@@ -1,42 +1,30 @@
 #include "client/steps.h"
 
-#include <algorithm>
-
 #include "client/console.h"
 #include "client/outputs.h"
 #include "core/base/error.h"
+#include "core/options/shell_quoting.h"
 #include "proto/oned/v1/driver_words.h"
 
 namespace oned {
 namespace {
 
-std::string shell_word(const std::string& word) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("+,-./:=_").find(letter) != std::string::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return quoted + "'";
-}
-
 /// The command that would repeat the step, also if it came from a cfg file.
 std::string command_line(const Invocation& invocation) {
   std::string line;
   for (const auto& [key, value] : invocation.environment)
-    line += concat(key, '=', shell_word(value), ' ');
+    line += concat(key, '=', shell_quoted(value), ' ');
   if (invocation.command->name == "driver") {
     line += invocation.arguments.one("name");
     for (const std::string& word : v1::unpacked_words(invocation.arguments.one("words")))
-      line += " " + shell_word(word);
+      line += " " + shell_quoted(word);
     return line;
   }
   line += invocation.command->typed;
   for (const Option& option : invocation.command->options) {
     for (const std::string& value : invocation.arguments.all(option.name)) {
       if (!option.positional) line += " " + option.spelling();
-      if (option.kind != OptionKind::kSwitch) line += " " + shell_word(value);
+      if (option.kind != OptionKind::kSwitch) line += " " + shell_quoted(value);
     }
   }
   return line;

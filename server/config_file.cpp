@@ -3,7 +3,6 @@
 #include <map>
 #include <optional>
 
-#include "core/base/file.h"
 #include "core/base/lines.h"
 #include "core/options/cfg_syntax.h"
 #include "core/options/runtime_settings.h"
@@ -15,18 +14,6 @@ namespace oned {
 namespace {
 
 constexpr std::string_view kSection = "oned";
-constexpr size_t kMaxBytes = 1 << 20;
-
-Bytes map_config(const std::filesystem::path& path) {
-  try {
-    Bytes bytes = map_file(path);
-    require(bytes.size() <= kMaxBytes, path.string(), " is no configuration file: it has ",
-            bytes.size(), " bytes, and the limit is ", kMaxBytes);
-    return bytes;
-  } catch (const Error& error) {
-    throw Error(ErrorKind::kBadConfig, error.what());
-  }
-}
 
 /// An unknown key is a fault, since a misspelt one could leave the daemon open.
 const Option& option_of(const std::string& key) {
@@ -68,7 +55,7 @@ void set_lines(const Option& option, std::string_view text, Arguments& arguments
 
 Arguments read_config_file(const std::filesystem::path& path) {
   Faults faults(path.string());
-  const CfgFile file(map_config(path).text(), faults);
+  const CfgFile file(read_cfg(path).text(), faults);
   for (const CfgFile::Section& section : file.sections()) {
     if (section.name == kSection) continue;
     faults.add(ErrorKind::kBadConfig, section.line,

@@ -146,7 +146,7 @@ class Daemon {
   StepCache cache_{*ledger_, store_, this_program()};
   WorkerPool workers_{this_program(), state_.scratch(),
                       settings_.sandbox ? &*settings_.sandbox : nullptr};
-  JobRunner jobs_{store_, workers_, with_folders(settings_.jobs, state_), &cache_};
+  JobRunner jobs_{store_, workers_, with_folders(settings_.jobs, state_), &cache_, ledger_.get()};
   BackendSurvey survey_{settings_.backends, settings_.can_try_backends ? &workers_ : nullptr};
   Activity activity_{[this] { loop_.wake(); }};
   Serving serving_{{activity_, store_, workers_, jobs_, keeper_.audit, settings_.runtime,

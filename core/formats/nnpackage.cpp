@@ -176,7 +176,7 @@ std::string manifest_text(const Package& package, ModelFormat format, bool is_an
                    {"configs", Json::array({package.settings.empty() ? "" : kConfig})}};
   for (const Package::File& model : package.models) {
     manifest["models"].push_back(model.name);
-    manifest["model-types"].push_back(format_name(format));
+    manifest["model-types"].push_back(model.type.empty() ? format_name(format) : model.type);
   }
   if (is_wired) {
     manifest["pkg-inputs"] = spelled(package.inputs);
@@ -240,6 +240,18 @@ void write_manifest(const fs::path& folder, const Package& package, ModelFormat 
     write_file(folder / "metadata" / kAnnotations, annotations_text(annotations));
 }
 
+std::string precompiled_type(const fs::path& file_name, const Bytes& bytes) {
+  // Also those of the models that we import: packing one is a slip.
+  constexpr std::string_view kOfModels[] = {"",    ".",      ".caffemodel", ".circle",
+                                            ".h5", ".hdf5",  ".keras",      ".onnx",
+                                            ".pb", ".pbtxt", ".prototxt",   ".tflite"};
+  const std::string extension = file_name.extension();
+  const std::string_view mark = bytes.size() >= 8 ? bytes.text().substr(4, 4) : "";
+  const bool is_model = mark == "CIR0" || mark == "TFL3" || bytes.empty() ||
+                        std::ranges::count(kOfModels, extension) > 0;
+  return is_model ? "" : extension.substr(1);
+}
+
 fs::path write_package(const fs::path& parent, const fs::path& file_name, const Bytes& model,
                        const Annotations& annotations) {
   assert(file_name == file_name.filename());
@@ -247,7 +259,9 @@ fs::path write_package(const fs::path& parent, const fs::path& file_name, const 
   require(file_name.extension().string().size() > 1 && stem != "." && stem != "..",
           "the model's file needs a name with an extension, such as net.circle");
   fs::path folder = parent / stem;
-  write_manifest(folder, {.models = {{file_name}}}, model_format(model), annotations);
+  const Package::File member = {.name = file_name, .type = precompiled_type(file_name, model)};
+  write_manifest(folder, {.models = {member}},
+                 member.type.empty() ? model_format(model) : ModelFormat::kCircle, annotations);
   write_file(folder / file_name, model.span());
   return folder;
 }

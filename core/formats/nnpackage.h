@@ -66,7 +66,10 @@ Package read_zipped_package(const Bytes& archive);
 void write_manifest(const std::filesystem::path& folder, const Package& package, ModelFormat format,
                     const Annotations& annotations = {});
 
-/// Creates `parent`/<stem of `file_name`>, with the circle or TFLite file `model` under that name
+/// The extension, if the file is a vendor's code, as ONE packs it. Else empty.
+std::string precompiled_type(const std::filesystem::path& file_name, const Bytes& bytes);
+
+/// Creates `parent`/<stem of `file_name`>, with the file `model` under that name
 /// and a MANIFEST. Returns that folder.
 std::filesystem::path write_package(const std::filesystem::path& parent,
                                     const std::filesystem::path& file_name, const Bytes& model,

@@ -1,4 +1,3 @@
-#include "core/options/driver_calls.h"
 #include "core/options/table_rows.h"
 
 namespace oned::rows {

@@ -145,9 +145,12 @@ class Planner {
     PlannedStep& step = add_stage("quantize", ".q.circle");
     plan_.quantized = latest_;
     std::error_code unreadable;
-    if (arguments_.has("input_data") &&
-        is_directory(user_path(arguments_.one("input_data")), unreadable))
-      suggest(step, "input_data_format", "dir");
+    const bool has_folder = arguments_.has("input_data") &&
+                            is_directory(user_path(arguments_.one("input_data")), unreadable);
+    if (has_folder) suggest(step, "input_data_format", "dir");
+    // Only a folder or a list can have images. The package records these all the same.
+    if (!has_folder && !arguments_.has("input_data_format"))
+      std::erase_if(step.settings, [](const Setting& it) { return it.key.starts_with("image_"); });
     // A backend's compiler expects what ONE's quantizer makes: uint8, from port to port.
     const bool is_for_backend = arguments_.has("backend");
     suggest(step, "quantized_dtype", is_for_backend ? "uint8" : "int8");
@@ -193,7 +196,7 @@ class Planner {
           return find_setting(step, option.name) != nullptr;
         };
         if (!arguments_.has(option.name) || std::ranges::any_of(plan_.steps, takes_it)) continue;
-        if (!group.are_for("quantize"))
+        if (!group.are_for("quantize") || group.are_for("pack"))
           fail_as(ErrorKind::kUsage, "no step for this model takes ", option.spelling());
         if (!survey_.is_quantized)
           fail_as(ErrorKind::kUsage, option.spelling(), " needs samples: give --input_data");

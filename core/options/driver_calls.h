@@ -18,11 +18,6 @@ inline constexpr std::string_view kDriverFiles[] = {"file_1", "file_2", "file_3"
 inline constexpr std::string_view kDriverFolders[] = {"folder_1", "folder_2", "folder_3",
                                                       "folder_4"};
 
-namespace rows {
-/// The step that runs a driver on the daemon.
-Command driver_command();
-}  // namespace rows
-
 /// Whether that is a backend of the command's own step, or none at all.
 bool is_own_backend(const Command& command, std::string_view backend);
 

@@ -7,9 +7,11 @@ using enum OptionKind;
 
 Command pack() {
   std::vector<Option> options = {
-      input_path("the circle or TFLite model, or the .conn.json of a partitioned one"),
+      input_path("a circle, TFLite or vendor's model, or the .conn.json of a partitioned one"),
       required(valued(kOutputFolder, "output_path", 'o', "DIR",
                       "gets the package, in a folder named after the model")),
+      valued(kInputPaths, "compiled", '\0', "FILE",
+             "a vendor's code, in place of the part with the same stem; repeats"),
       class_labels(),
       valued(kInputTensors, "test_input", '\0', "[NAME=]FILE",
              "once for each input; record these and their outputs as the test case")};

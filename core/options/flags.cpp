@@ -29,6 +29,9 @@ class FlagParser {
       const std::string_view word = take_word();
       if (flags_ended || !looks_like_flag(word)) {
         read_bare_word(word);
+      } else if (word == "--" && command_->name == "init" && arguments_.has("backend")) {
+        arguments_.driver_words.assign(rest_.begin(), rest_.end());
+        break;
       } else if (word == "--") {
         flags_ended = true;
       } else if (word.starts_with("--")) {

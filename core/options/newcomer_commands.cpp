@@ -26,6 +26,8 @@ const std::vector<ForwardedOptions>& forwarded_options() {
        {of_quantize("quantized_dtype", "the scheme; int8 if there are samples"),
         of_quantize("refine", "spend more time for less error"),
         of_quantize("min_cosine", "keep more bits where the outputs need them for this cosine")}},
+      {{"quantize", "pack", "compile-measure"}, image_options()},
+      {{"pack"}, {class_labels()}},
       {{"import", "compile-survey"},
        {valued(kText, "input_arrays", 'I', "NAMES", "the tensors to take as inputs"),
         valued(kText, "output_arrays", 'O', "NAMES", "the tensors to give as outputs"),

@@ -1,19 +1,15 @@
 #include "core/options/one_folders.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "core/options/address.h"
-#include "core/options/invocation.h"
 
 namespace oned {
 
 namespace fs = std::filesystem;
 
 std::vector<fs::path> one_folders(std::string_view name) {
-  const char* configured = std::getenv("XDG_CONFIG_HOME");
-  const fs::path config = configured && *configured ? configured : user_path("~/.config");
-  return {config / "oned" / name, program_path().parent_path().parent_path() / name,
+  return {configuration_dir() / name, program_path().parent_path().parent_path() / name,
           fs::path("/usr/share/one") / name};
 }
 

@@ -117,7 +117,7 @@ std::vector<Option> client_controls() {
 Command step(std::string_view name, std::string_view typed, std::string_view summary,
              std::vector<Option> options) {
   Command command = {name, typed, summary, std::move(options), client_controls()};
-  if (command.find_option("input") != nullptr) {
+  if (const Option* input = command.find_option("input"); input && input->kind == kInputTensors) {
     for (const Option& option : image_options()) {
       if (command.find_option(option.name) == nullptr) command.options.push_back(option);
     }

@@ -49,6 +49,8 @@ Command query(std::string_view name, std::string_view typed, std::string_view su
               std::vector<Option> options = {});
 /// Adds the controls with which a vendor's driver takes the place of the step.
 Command with_drivers(std::string_view suffix, Command command);
+/// The step that runs a driver on the daemon.
+Command driver_command();
 
 // Parts of the table, each in its own source file.
 std::vector<Command> file_commands();

@@ -15,7 +15,7 @@ static std::vector<Option> graph_options(Option input) {
           valued(kText, "input_arrays", 'I', "NAMES", "the tensors to take as inputs, as in a,b:1"),
           valued(kText, "input_shapes", 's', "SHAPES", "one for each input, as in 1,8,8,3:1,10"),
           valued(kText, "output_arrays", 'O', "NAMES", "the tensors to give as outputs"),
-          toggle("v1", "ONE's choice of converter; one importer serves both generations"),
+          toggle("v1", "ONE's choice of converter; it has no effect here, and says so"),
           toggle("v2", "likewise"),
           word_for_switches("converter_version", "--v1 or --v2 as a word", {"v1", "v2"}),
           toggle("save_intermediate", "also write the model as TFLite, beside the output"),

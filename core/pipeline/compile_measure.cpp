@@ -18,14 +18,15 @@ constexpr int64_t kMaxSamples = 32;
 constexpr size_t kMinRuns = 3, kMaxRuns = 200;
 constexpr std::chrono::milliseconds kTimingBudget{500};
 
-Samples samples_for(const Model& model, const Step& step, const Runner& runner) {
+Samples samples_for(const Model& model, const Step& step, const Runner& runner,
+                    ImageFiles& images) {
   const std::span<const InputFile> files = input_files(step, "input_data");
   if (files.empty()) {
     const std::vector<Tensor> inputs = seeded_sample(model, 0, runner).probe.inputs;
     return {{"seeded data"}, [inputs](int64_t) { return std::vector(inputs); }};
   }
   const EntryPoint entry(model, {});
-  return open_samples(files, step.options.text("input_data_format"), model.main(), &entry)
+  return open_samples(files, step.options.text("input_data_format"), model.main(), images, &entry)
       .at_most(kMaxSamples);
 }
 
@@ -70,7 +71,8 @@ void run_measure(const Step& step, const Backends& backends, Reporter& reporter)
       models.push_back(load_model(file, reporter));
   }
   const Bench bench{{backends, step.threads}, reporter};
-  const Samples samples = samples_for(models[0], step, bench.runner);
+  ImageFiles images(step, input_file(step, "model"), reporter);
+  const Samples samples = samples_for(models[0], step, bench.runner, images);
   const auto outputs = [&](const Model& model) { return outputs_of(model, samples, bench); };
   const Judge judge(models[0], samples, bench);
   Json stages = Json::array();

@@ -35,6 +35,10 @@ void save_intermediate(Model model, const Step& step, Reporter& reporter) {
 }  // namespace
 
 void run_import(const Step& step, const Backends&, Reporter& reporter) {
+  for (const char* flag : {"v1", "v2", "converter_version"}) {
+    if (step.options.has(flag) && step.command != "import-onnx")
+      reporter.warn(concat("--", flag, " has no effect: one importer serves both generations"));
+  }
   const Model model = load_with_settings(input_file(step, "input_path"), reporter, step).model;
   warn_of_unrunnable(model, reporter);
   save_model(model, step);

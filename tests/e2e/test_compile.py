@@ -5,12 +5,14 @@ import shlex
 import shutil
 import subprocess
 
+import cv2
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 from onnx import helper, numpy_helper
 from programs import ONECC, ONED, REPOSITORY, SHARED
+from vendors import conv_net
 
 FASHION = REPOSITORY / "docs/examples/fashion_cnn.tflite"
 RANDOM = np.random.default_rng(1)
@@ -219,3 +221,22 @@ def test_one_init_writes_one_s_steps_and_names(user):
     assert "models/net.codegen/model.c" in user.files()
     (port,) = user.json("inspect", "models/net.q.circle")["inputs"]
     assert (port["dtype"], port["shape"]) == ("uint8", [1, 8, 8, 3])
+
+
+def test_photos_calibrate_and_the_package_records_their_preprocessing(user):
+    (user.folder / "net.tflite").write_bytes(conv_net())
+    (user.folder / "photos").mkdir()
+    for index, pixels in enumerate(
+        np.random.default_rng(2).integers(0, 256, (4, 8, 8, 3), np.uint8)
+    ):
+        cv2.imwrite(str(user.folder / f"photos/{index}.png"), pixels)
+    user.write("names.txt", "red\ngreen\nblue\n")
+    flags = ["-d", "photos", "--image_mean", "128", "--image_scale", "1/128", "--labels=names.txt"]
+    report = user.json("compile", "net.tflite", *flags)
+    assert report["samples"] == 4 and report["stages"][-1]["error"] < 0.1
+    user.onecc("infer", report["package"], "--input", "photos/3.png", "--output_dir", "out")
+    np.save(user.folder / "x.npy", (pixels[None, ..., ::-1].astype(np.float32) - 128) / 128)
+    user.onecc("infer", report["package"], "--input", "x.npy", "--output_dir", "expected")
+    given, expected = (np.load(user.folder / it / "output_0.npy") for it in ("out", "expected"))
+    np.testing.assert_array_equal(given, expected)
+    assert "green" in user.onecc("inspect", report["package"], "--json").stdout

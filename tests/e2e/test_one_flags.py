@@ -129,7 +129,7 @@ WALK = [
     ("one-infer -d npu-infer --post-process 'after.py 1' -- a", r"npu-infer <a>\nafter 1"),
     ("one-infer --driver npu-infer --backend npu", "either", 2),
     ("one-infer -b npu -- a", "npu-infer <a>"),
-    ("one-init -i net.tflite -o new.cfg -b npu -m tflite", "npu-init <.*new.cfg>"),
+    ("one-init -i net.tflite -o new.cfg -b npu -m tflite -- -x", "npu-init <-x>"),
     (
         "one-init --input_path net.onnx --output_path new.cfg --backend npu --model_type onnx"
         " --convert_nchw_to_nhwc --nchw_to_nhwc_input_shape --nchw_to_nhwc_output_shape",
