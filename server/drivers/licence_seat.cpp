@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <mutex>
+#include <utility>
 
 #include "core/base/error.h"
 #include "core/base/random_name.h"

@@ -88,7 +88,7 @@ def test_04_reads_configparsers_syntax(compiled):
 
 def test_05_quantizes_to_int16_from_lists(compiled):
     result = compiled.onecc("-C", "05-int16-list.cfg")
-    assert len([line for line in result.stdout.splitlines() if "MAE" in line]) == 1
+    assert re.findall(r"MAE for (.+) is ", result.stdout) == [HEAD_NAME]
     facts = compiled.json("inspect", "net.q16.circle")
     assert facts["operators"] == {"QUANTIZE": 1, "CONV_2D": 2, "TANH": 1, "DEQUANTIZE": 1}
     assert {dtype for dtype, _ in ports(compiled, "net.q16.circle")} == {"float32"}

@@ -48,8 +48,8 @@ WALK = [
     (f"one-import-tf {GRAPH} --v2", NO_EFFECT),
     (f"one-import-tf {GRAPH} --v1 --v2", "exclude each other", 2),
     (f"one-import-tf {GRAPH} --converter_version v2 --model_format graph_def", r"f32\[1, 2\]"),
-    (f"one-import-tf {GRAPH} --saved_model", "SavedModel", 1),
-    (f"one-import-tf {GRAPH} --keras_model", "Keras", 1),
+    (f"one-import-tf {GRAPH} --saved_model", "not saved_model", 1),
+    (f"one-import-tf {GRAPH} --keras_model", "not keras_model", 1),
     (
         "one-import-bcq --v1 -i pair.pb -o o.circle --input_arrays right,left"
         " --output_arrays score --input_shapes 3:3",
@@ -65,7 +65,7 @@ WALK = [
         " --experimental_disable_batchmatmul_unfold",
         "input x",
     ),
-    (f"{ONNX} --input_shapes [1,3,4,6] --output_shapes [1,3,4]", "rank|axes|dimensions", 1),
+    (f"{ONNX} --input_shapes [1,3,4,6] --output_shapes [1,3,4]", "cannot become", 1),
     (
         "one-import-pytorch -i a.pth -o o.circle -p a.py -s 1,3 -t float32 --python_path a.py"
         " --input_shapes 1 --input_types int64 --unroll_rnn --unroll_lstm --save_intermediate"
@@ -82,8 +82,8 @@ WALK = [
     ),
     (
         f"{QUANTIZE} --input_model_dtype float32 --quantized_dtype int16 --granularity layer",
-        "channel",
-        2,
+        "needs --granularity channel",
+        1,
     ),
     (f"{QUANTIZE} --mode percentile --min_percentile 0 --max_percentile 100", "u8"),
     (f"{QUANTIZE} --min_percentile low", "number", 2),

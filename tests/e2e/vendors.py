@@ -66,7 +66,7 @@ def conv_net():
 def onnx_net():
     weights = ", ".join(str(i / 8 - 0.5) for i in range(9))
     return onnx_model(
-        f"(float[1,3,4,6] x) => (float[1,3,4,6] y) <float[3,3,1,1] w = {{{weights}}}>"
+        f"net (float[1,3,4,6] x) => (float[1,3,4,6] y) <float[3,3,1,1] w = {{{weights}}}>"
         "{ c = Conv(x, w) y = Relu(c) }"
     )
 

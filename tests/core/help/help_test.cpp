@@ -69,7 +69,7 @@ TEST(Help, NeverNamesAnInternalCommand) {
   for (const Command* command : typed_commands()) {
     const std::string help = help_text(*command);
     for (const Command& other : commands()) {
-      if (other.is_internal) EXPECT_THAT(help, Not(HasSubstr(concat(other.name))));
+      if (other.is_internal) EXPECT_THAT(help, Not(HasSubstr(concat(other.typed))));
     }
   }
 }

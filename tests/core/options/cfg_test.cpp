@@ -165,7 +165,7 @@ TEST_F(Cfg, FaultsHaveOnesExitStatuses) {
       {optimize + "  auto=True", ErrorKind::kUsage, "indented deeper"},
       {"[onecc]\ninclude=O1 Onone\n", ErrorKind::kBadConfig, ":2: there is no optimization group"},
       {"[onecc]\ninclude=1\n", ErrorKind::kBadConfig, "groups such as O1"},
-      {"[onecc]\none-infer=1\n[one-infer]\ncommand=x", ErrorKind::kUsage, "needs output_dir"},
+      {"[onecc]\none-infer=1\n[one-infer]\ncommand=--each", ErrorKind::kUsage, "needs model"},
       {"[onecc]\none-import-pytorch=1\n[one-import-pytorch]", ErrorKind::kUsage,
        "torch.onnx.export"},
   };
