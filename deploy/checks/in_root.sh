@@ -73,6 +73,14 @@ with_systemd() {
   [[ ! -e /proc/$pid ]]
   says "class 1" through_shared_memory
 
+  # The steps that oned.cfg describes. The socket starts the daemon again.
+  runuser -u oned -- oned --config /etc/oned/oned.cfg --init 127.0.0.1 > token
+  echo "listen = tls:127.0.0.1:7700" >> /etc/oned/oned.cfg
+  onecc shutdown
+  says fashion onecc model list
+  onecc login tls:127.0.0.1:7700 --certificate /var/lib/oned/certificate.pem < token
+  says "admin, admin" onecc status
+
   dpkg --purge oned oned-serving
   [[ ! -e /run/oned.sock && ! -e /etc/oned && -e /var/lib/oned/models ]]
   [[ -z $(find /etc/systemd -name 'oned.*') ]]

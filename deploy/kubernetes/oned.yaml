@@ -48,7 +48,7 @@ spec:
           ports:
             - {name: grpc, containerPort: 7700}
             - {name: https, containerPort: 7701}
-          # It answers once its served models are loaded. Kubernetes' gRPC probes have no TLS.
+          # It answers once any model repository is loaded. Kubernetes' gRPC probes have no TLS.
           startupProbe:
             httpGet: {scheme: HTTPS, path: /v2/health/live, port: https}
             periodSeconds: 5
