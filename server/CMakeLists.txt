@@ -24,8 +24,9 @@ install(TARGETS oned COMPONENT daemon)
 
 add_executable(oned-serving serving_only/left_out.cpp serving_only/main.cpp)
 # The shared libarchive needs libxml2 and ICU, which are as large as all the other libraries together.
+# Its codecs have full names, since libarchive-dev brings none of their -dev packages.
 target_link_libraries(oned-serving PRIVATE oned_server oned_backends oned_formats -l:libarchive.a
-                                           bz2 lzma nettle z -l:libzstd.so.1)
+                      -l:libbz2.so.1.0 -l:liblzma.so.5 -l:libnettle.so.8 -l:libzstd.so.1 z)
 target_precompile_headers(oned-serving REUSE_FROM oned_standard_headers)
 oned_warnings(oned-serving)
 # mold also takes archive members for their inline functions, and with them the compiler.

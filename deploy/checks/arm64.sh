@@ -9,7 +9,7 @@ if [[ ${1-} != --in_namespace ]]; then
   # Their dependencies must be packages that Debian has for arm64.
   for daemon in oned oned-serving; do
     deploy/arm64/apt.sh --simulate install \
-      ./build-arm64/packages/{onecc,liboned,$daemon}_*.deb > /dev/null
+      ./build-arm64/packages/{onecc,liboned,"$daemon"}_*.deb > /dev/null
   done
   exec unshare --map-root-user --mount --pid --fork --mount-proc deploy/checks/arm64.sh --in_namespace
 fi
