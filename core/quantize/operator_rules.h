@@ -52,7 +52,10 @@ bool pads_with_nothing(const Node& node);
 
 Activation fused_activation(const Node& node);
 
-inline bool is_float32(const Value* value) { return value && value->dtype() == DType::kFloat32; }
+/// Static, since the passes have a function of this name that takes no null.
+static inline bool is_float32(const Value* value) {
+  return value && value->dtype() == DType::kFloat32;
+}
 
 /// Whether it reads or writes floats. The other operators stay as they are.
 bool touches_floats(const Node& node);
