@@ -7,11 +7,6 @@ foreach(component IN LISTS CPACK_COMPONENTS_ALL)
   set(doc ${root}/usr/share/doc/${CPACK_DEBIAN_${upper}_PACKAGE_NAME})
   configure_file(${source}/LICENSE ${doc}/copyright COPYONLY NO_SOURCE_PERMISSIONS)
 
-  file(GLOB pages ${root}/usr/share/man/man?/*.[0-9])
-  if(pages)
-    execute_process(COMMAND gzip --best --no-name --force ${pages} COMMAND_ERROR_IS_FATAL ANY)
-  endif()
-
   if(component MATCHES "daemon|serving")
     configure_file(${source}/deploy/oned.cfg ${root}/etc/oned/oned.cfg COPYONLY NO_SOURCE_PERMISSIONS)
   elseif(component STREQUAL client)
