@@ -1,7 +1,9 @@
-"""Checks that each folder includes only the folders below it, as docs/architecture.md has them."""
+"""Checks that each folder includes only the folders below it, as docs/architecture.md has them,
+and that no two headers give one name to different things."""
 
 import re
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -77,14 +79,31 @@ def faults_of(path: Path) -> list[str]:
     ]
 
 
+def clashes(headers: list[Path]) -> list[str]:
+    """The linker would silently keep one of two such definitions for both."""
+    places = defaultdict(set)
+    for header in headers:
+        namespace = ""
+        for line in (ROOT / header).read_text().splitlines():
+            if opened := re.fullmatch(r"namespace (\S+) \{", line):
+                namespace = opened[1]
+            elif defined := re.match(r"(?:struct|class) (\w+) [:{]", line):
+                places[f"{namespace}::{defined[1]}"].add(str(header))
+            elif function := re.match(r"(?!static|using)\w[^(=]* (\w+\([^)]*)\)", line):
+                types = re.sub(r" \w+( = [^,]*)?(?=,|$)", "", function[1])
+                places[f"{namespace}::{types})"].add(str(header))
+    return [f"{name} is in {sorted(files)}" for name, files in places.items() if len(files) > 1]
+
+
 def main() -> None:
-    faults = [
-        fault
+    sources = [
+        path.relative_to(ROOT)
         for top in sorted({Path(layer).parts[0] for layer in USES})
         for path in sorted((ROOT / top).rglob("*"))
         if path.suffix in (".h", ".cpp")
-        for fault in faults_of(path.relative_to(ROOT))
     ]
+    faults = [fault for path in sources for fault in faults_of(path)]
+    faults += clashes([path for path in sources if path.suffix == ".h"])
     sys.exit("\n".join(faults) or 0)
 
 

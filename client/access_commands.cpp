@@ -55,7 +55,7 @@ void create_token(const Query& query) {
   wanted.set_user(query.text("user"));
   wanted.set_role(query.arguments.has("role") ? query.text("role") : "compile");
   const auto token = query.daemon().call<v1::Token>("Access/CreateToken", wanted);
-  query.reporter.print(query.arguments.has("json") ? to_json(token) : token.secret() + '\n');
+  query.reporter.print(query.arguments.has("json") ? json_line(token) : token.secret() + '\n');
 }
 
 void list_tokens(const Query& query) {
@@ -64,7 +64,7 @@ void list_tokens(const Query& query) {
   std::vector<std::vector<std::string>> rows = {{"id", "user", "role", "state"}};
   for (const v1::Token& token : list.tokens())
     rows.push_back({token.id(), token.user(), token.role(), token.revoked() ? "revoked" : "valid"});
-  query.reporter.print(query.arguments.has("json") ? to_json(list) : table_text(rows, "llll"));
+  query.reporter.print(query.arguments.has("json") ? json_line(list) : table_text(rows, "llll"));
 }
 
 void revoke_token(const Query& query) {

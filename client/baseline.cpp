@@ -87,7 +87,7 @@ void BaselineFile::apply_to(std::vector<JobReport>& reports) {
     }
   }
   // Parsed again for its keys to be sorted, so that the file's history shows only real changes.
-  if (updates) write_file(path_, nlohmann::json::parse(to_json(baseline_)).dump(2) + '\n');
+  if (updates) write_file(path_, nlohmann::json::parse(json_line(baseline_)).dump(2) + '\n');
 }
 
 }  // namespace oned

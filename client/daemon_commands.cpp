@@ -22,7 +22,7 @@ void show_status(const Query& query) {
   Connection connection = locator.find_or_start().connection;
   const v1::DaemonStatus status = connection.status_with_backends();
   reporter.detail("connected to " + connection.address().text());
-  if (arguments.has("json")) return reporter.print(to_json(status));
+  if (arguments.has("json")) return reporter.print(json_line(status));
   std::string devices;
   for (const v1::BackendStatus& backend : status.devices()) {
     devices += concat("\n          ", backend.name(),

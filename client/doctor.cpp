@@ -51,7 +51,7 @@ std::string to_table(const Findings& findings) {
   return table_text(rows, "lll");
 }
 
-std::string to_json(const Findings& findings) {
+std::string json_line(const Findings& findings) {
   nlohmann::ordered_json checks;
   for (const auto& [check, level, detail, remedy] : findings) {
     checks.push_back(
@@ -66,7 +66,7 @@ std::string to_json(const Findings& findings) {
 void check_setup(const Query& query) {
   Findings findings = examine(query);
   for (Finding& finding : findings) hide_secrets(finding.detail);
-  query.reporter.print(query.arguments.has("json") ? to_json(findings) : to_table(findings));
+  query.reporter.print(query.arguments.has("json") ? json_line(findings) : to_table(findings));
   const auto problems = std::ranges::count(findings, Finding::kProblem, &Finding::level);
   if (problems > 0)
     fail_as(ErrorKind::kCheckFailed, problems, problems == 1 ? " check" : " checks", " failed");

@@ -135,7 +135,7 @@ void submit_jobs(const Query& query) {
   Submitter submitter(query);
   for (const std::string& cfg : query.arguments.all("cfg")) submitter.add_cfg(cfg);
   const v1::JobList accepted = submitter.send();
-  if (query.arguments.has("json")) return query.reporter.print(to_json(accepted));
+  if (query.arguments.has("json")) return query.reporter.print(json_line(accepted));
   for (const v1::Job& job : accepted.jobs()) query.reporter.print(job.id() + '\n');
 }
 

@@ -184,7 +184,7 @@ void wait_for_jobs(const Query& query) {
                junit_text(reports, arguments.has("batch") ? arguments.one("batch") : "onecc"));
   v1::JobList list;
   for (const JobReport& report : reports) *list.add_jobs() = report.job;
-  query.reporter.print(arguments.has("json") ? to_json(list) : summary_table(reports));
+  query.reporter.print(arguments.has("json") ? json_line(list) : summary_table(reports));
   fail_if_any_has(reports);
 }
 

@@ -30,7 +30,7 @@ std::string settings_text(const v1::ModelList::Model& model) {
 void list_models(const Query& query) {
   const v1::ModelList list =
       query.daemon().call<v1::ModelList>("Models/List", v1::ListModelsRequest());
-  if (query.arguments.has("json")) return query.reporter.print(to_json(list));
+  if (query.arguments.has("json")) return query.reporter.print(json_line(list));
   if (list.models().empty()) return query.reporter.info("no model is served");
   std::vector<std::vector<std::string>> rows = {
       {"name", "version", "stored", "state", "MiB", "owner", "settings"}};

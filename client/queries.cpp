@@ -61,7 +61,7 @@ void run_query(const Command& command, const Query& query) {
   std::ranges::find(kRunners, command.name, &QueryRunner::command)->run(query);
 }
 
-std::string to_json(const google::protobuf::Message& message) {
+std::string json_line(const google::protobuf::Message& message) {
   google::protobuf::util::JsonPrintOptions options;
   options.preserve_proto_field_names = true;
   options.always_print_primitive_fields = true;

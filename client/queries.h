@@ -26,6 +26,6 @@ struct Query {
 void run_query(const Command& command, const Query& query);
 
 /// One line, with the fields' own names.
-std::string to_json(const google::protobuf::Message& message);
+std::string json_line(const google::protobuf::Message& message);
 
 }  // namespace oned

@@ -17,7 +17,7 @@ std::string time_text(double seconds_since_1970) {
 }
 
 void print_jobs(const Query& query, const v1::JobList& list) {
-  if (query.arguments.has("json")) return query.reporter.print(to_json(list));
+  if (query.arguments.has("json")) return query.reporter.print(json_line(list));
   if (list.jobs().empty()) return query.reporter.info("there are no jobs");
   std::vector<std::vector<std::string>> rows = {
       {"id", "state", "submitted", "owner", "worker", "batch", "name"}};
@@ -30,7 +30,7 @@ void print_jobs(const Query& query, const v1::JobList& list) {
 }
 
 void print_workers(const Query& query, const v1::WorkerList& list) {
-  if (query.arguments.has("json")) return query.reporter.print(to_json(list));
+  if (query.arguments.has("json")) return query.reporter.print(json_line(list));
   std::vector<std::vector<std::string>> rows = {{"name", "state", "jobs", "version", "labels"}};
   for (const v1::WorkerList::Worker& worker : list.workers()) {
     rows.push_back({worker.name(), worker.draining() ? "draining" : "taking jobs",
@@ -108,7 +108,7 @@ void collect_garbage(const Query& query) {
   const auto dropped = query.daemon().call<v1::Collection>("Queue/CollectGarbage", request);
   drop_old_tickets();
   query.reporter.print(query.arguments.has("json")
-                           ? to_json(dropped)
+                           ? json_line(dropped)
                            : concat("dropped ", dropped.jobs(), " jobs, ", dropped.cache_entries(),
                                     " cached steps and ", with_decimals(dropped.megabytes(), 1),
                                     " MiB\n"));

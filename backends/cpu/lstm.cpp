@@ -40,7 +40,7 @@ class LstmKernel : public Kernel {
   const PackedLayer& of_state(Gate gate) const { return packed_[std::size(kGates) + gate]; }
 
   const KernelTable& table_;
-  Sequence sequence_;
+  StepLayout sequence_;
   int64_t depth_;
   int64_t units_;
 

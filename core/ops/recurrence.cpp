@@ -6,7 +6,7 @@
 
 namespace oned {
 
-Sequence::Sequence(const Dims& input, bool time_major)
+StepLayout::StepLayout(const Dims& input, bool time_major)
     : steps(input.size() == 2 ? 1 : input[time_major ? 0 : 1]),
       batch(input[input.size() == 3 && time_major ? 1 : 0]),
       time_major(time_major) {}

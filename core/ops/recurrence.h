@@ -12,8 +12,8 @@ namespace oned {
 
 /// The rows of an input [time, batch, depth] or [batch, time, depth], or of one step [batch,
 /// depth].
-struct Sequence {
-  Sequence(const Dims& input, bool time_major);
+struct StepLayout {
+  StepLayout(const Dims& input, bool time_major);
 
   int64_t steps;
   int64_t batch;
@@ -113,7 +113,7 @@ struct Bidirectional {
 template <class T, class Step>
 void run_direction(const Evaluation& io, bool time_major, const Direction& direction,
                    const Step& step) {
-  const Sequence sequence(io.input(0).dims(), time_major);
+  const StepLayout sequence(io.input(0).dims(), time_major);
   for (int64_t sample = 0; sample < sequence.batch; ++sample) {
     for (int64_t i = 0; i < sequence.steps; ++i) {
       const int64_t row = sequence.row(sample, direction.is_backward ? sequence.steps - 1 - i : i);

@@ -123,7 +123,7 @@ static void eval(const Gru& op, Evaluation& io) {
     std::ranges::fill(sums, 0);
     std::ranges::copy(reals_if_any(io, bias), sums.begin());
   };
-  const Sequence sequence(io.input(0).dims(), op.time_major);
+  const StepLayout sequence(io.input(0).dims(), op.time_major);
   for (int64_t sample = 0; sample < sequence.batch; ++sample) {
     const std::span<float> state = states.subspan(sample * units, units);
     for (int64_t step = 0; step < sequence.steps; ++step) {

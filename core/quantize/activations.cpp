@@ -19,17 +19,17 @@ void propagate_backward(Parameters& parameters, const IntegerNode& step) {
   if (imposes ? fused_activation(*step.node) != Activation::kNone : step.rule != kShared) return;
   const Affine wanted = parameters.at(step.node->output());
   for (const Value* input : step.node->inputs()) {
-    if (is_float32(input) && is_read_only_by(*input, step.node)) parameters[input] = wanted;
+    if (holds_floats(input) && is_read_only_by(*input, step.node)) parameters[input] = wanted;
   }
 }
 
 void propagate_forward(Parameters& parameters, const IntegerNode& step) {
   const Node& node = *step.node;
   for (const Value* output : node.outputs()) {
-    if (!is_float32(output)) continue;
+    if (!holds_floats(output)) continue;
     Affine& affine = parameters.at(output);
     if (step.rule == kOfInput || step.rule == kShared) {
-      affine = parameters.at(*std::ranges::find_if(node.inputs(), is_float32));
+      affine = parameters.at(*std::ranges::find_if(node.inputs(), holds_floats));
     } else if (step.rule == kWhole) {
       affine.scale = std::max(1.0F, std::round(affine.scale));
     } else {

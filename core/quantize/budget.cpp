@@ -22,7 +22,7 @@ int type_number(const Scheme& scheme) { return static_cast<int>(scheme.activatio
 
 bool reads_constant_floats(const Node& node) {
   return std::ranges::any_of(node.inputs(), [](const Value* input) {
-    return is_float32(input) && input->is_constant() && input->type.elements() > 1;
+    return holds_floats(input) && input->is_constant() && input->type.elements() > 1;
   });
 }
 

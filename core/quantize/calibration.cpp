@@ -90,7 +90,7 @@ std::vector<const Value*> float_activations(const Model& model) {
       values.insert(values.end(), node.outputs().begin(), node.outputs().end());
     }
   }
-  std::erase_if(values, [](const Value* value) { return !is_float32(value); });
+  std::erase_if(values, [](const Value* value) { return !holds_floats(value); });
   return values;
 }
 

@@ -65,7 +65,7 @@ class FakeQuantizer {
   }
 
   void convert(Node* node, Node* next) {
-    if (node->as<Quantize>() || (node->as<Dequantize>() && is_float32(node->input(0)))) {
+    if (node->as<Quantize>() || (node->as<Dequantize>() && holds_floats(node->input(0)))) {
       Value *input = node->input(0), *output = node->output();
       graph_.erase(node);
       if (types_.contains(output)) return add_rounding(input, output, next);

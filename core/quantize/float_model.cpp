@@ -17,7 +17,7 @@ bool is_one_of(const Node& node, std::initializer_list<std::string_view> names) 
 
 void unshare_float_constants(Graph& graph) {
   for (Value* value : graph.value_list()) {
-    if (!value->is_constant() || !is_float32(value)) continue;
+    if (!value->is_constant() || !holds_floats(value)) continue;
     const std::vector<Use> uses(value->uses().begin(), value->uses().end());
     const bool is_port = value->is_graph_output();  // Then the original stays the output.
     for (size_t i = is_port ? 0 : 1; i < uses.size(); ++i) {
@@ -38,7 +38,7 @@ std::string missing_kernel(const Node& node, const Scheme& scheme) {
   std::list<Value> stand_ins;
   std::vector<Value*> inputs(node.inputs().begin(), node.inputs().end());
   for (int i = 0; i < std::ssize(inputs); ++i) {
-    if (!is_float32(inputs[i])) continue;
+    if (!holds_floats(inputs[i])) continue;
     const DType dtype = layer && i == LayerOperands::kWeights ? scheme.weights
                         : layer && i == layer->bias           ? DType::kInt32
                                                               : scheme.activations;
@@ -53,7 +53,9 @@ std::string missing_kernel(const Node& node, const Scheme& scheme) {
 
 /// The operators that make `value` of a CAST's result and constants; none if it has other sources.
 std::vector<const Node*> chain_from_cast(const Value* value) {
-  const auto varies = [](const Value* input) { return is_float32(input) && !input->is_constant(); };
+  const auto varies = [](const Value* input) {
+    return holds_floats(input) && !input->is_constant();
+  };
   std::vector<const Node*> chain;
   while (value && value->producer()) {
     const Node* writer = value->producer();
@@ -89,7 +91,7 @@ FloatModel::FloatModel(const Model& original) : model_(original.clone()) {
     unshare_float_constants(graph);
     for (Value* value : graph.value_list()) {
       value->type.quantization = {};
-      has_floats = has_floats || is_float32(value);
+      has_floats = has_floats || holds_floats(value);
     }
     for (const Node& node : graph.nodes()) {
       if (touches_floats(node)) nodes_.push_back(&node);
@@ -104,7 +106,7 @@ void FloatModel::trace_masks_and_sizes(const Graph& graph) {
   for (const Value& value : graph.values()) {
     if (!value.is_constant()) continue;
     sizes_.insert(&value);
-    if (!is_float32(&value)) continue;
+    if (!holds_floats(&value)) continue;
     const FloatRange range = extremes(value.data->as<float>());
     if (std::isnan(range.min) || range.max == INFINITY) not_finite_.insert(&value);
     if (range.min <= kMaskValue) masked_.insert(&value);
@@ -119,7 +121,7 @@ void FloatModel::trace_masks_and_sizes(const Graph& graph) {
         !is_one_of(node, {"EXP", "LOGISTIC", "MAXIMUM", "REDUCE_MAX", "SOFTMAX"});
     for (const Value* output : node.outputs()) {
       if (gives_sizes) sizes_.insert(output);
-      if (passes_mask && is_float32(output)) masked_.insert(output);
+      if (passes_mask && holds_floats(output)) masked_.insert(output);
     }
     if (!passes_mask) continue;
     for (const Value* input : node.inputs()) {
@@ -144,7 +146,7 @@ std::string FloatModel::obstacle(const Node& node, const Scheme& scheme) const {
   }
   if (node.has_effects()) return "it reads a variable";
   for (const Value* input : node.inputs()) {
-    if (input && is_float(input->dtype()) && !is_float32(input)) {
+    if (input && is_float(input->dtype()) && !holds_floats(input)) {
       return concat("it reads ", input->dtype());
     }
     if (not_finite_.contains(input)) {

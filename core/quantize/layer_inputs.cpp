@@ -134,8 +134,8 @@ std::optional<WeightMatrix> WeightMatrix::of(const Node& layer) {
   }
   const Value& weights = *layer.input(LayerOperands::kWeights);
   const Value* bias = layer.input(WeightedInputs::kBias);
-  if (!is_float32(&weights) || !weights.is_constant() || weights.type.elements() == 0 ||
-      (bias && !(is_float32(bias) && bias->is_constant()))) {
+  if (!holds_floats(&weights) || !weights.is_constant() || weights.type.elements() == 0 ||
+      (bias && !(holds_floats(bias) && bias->is_constant()))) {
     return std::nullopt;
   }
   const Dims dims = weights.shape().dims();

@@ -51,7 +51,7 @@ class GraphLowering {
   }
 
   void set_scheme(const Value* value, const Scheme& scheme) {
-    if (is_float32(value) && scheme.is_integer()) schemes_[value] = &scheme;
+    if (holds_floats(value) && scheme.is_integer()) schemes_[value] = &scheme;
   }
 
   Value* add_conversion(Value* from, const Scheme& to, std::string name, Node* before) {
@@ -68,11 +68,11 @@ class GraphLowering {
     Node& node = *step.node;
     const Scheme& scheme = *step.precision.scheme;
     const bool ignores_elements =
-        node.op.def().kind == OpKind::kReadsShapes && !is_float32(node.output());
+        node.op.def().kind == OpKind::kReadsShapes && !holds_floats(node.output());
     const std::optional<LayerOperands> layer = layer_operands(node);
     for (int i = 0; i < std::ssize(node.inputs()) && !ignores_elements; ++i) {
       Value* input = node.input(i);
-      if (!is_float32(input)) continue;
+      if (!holds_floats(input)) continue;
       if (input->is_constant()) {
         const bool is_plain =
             layer ? i == layer->input : !has_scale_per_value(node, i, step.precision);
@@ -192,7 +192,7 @@ class GraphLowering {
                             reporter);
     }
     for (Value* input : node.inputs()) {
-      if (is_float32(input)) quantize_per_value(*input, scheme.activations);
+      if (holds_floats(input)) quantize_per_value(*input, scheme.activations);
     }
   }
 

@@ -170,7 +170,7 @@ bool moves_data(const Node& node) {
 
 bool pads_with_nothing(const Node& node) {
   const Value* filler = node.as<PadV2>() ? node.input(2) : nullptr;
-  return is_float32(filler) && filler->is_constant() &&
+  return holds_floats(filler) && filler->is_constant() &&
          filler->data->as<float>()[0] <= std::numeric_limits<float>::lowest();
 }
 

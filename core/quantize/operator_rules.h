@@ -52,10 +52,8 @@ bool pads_with_nothing(const Node& node);
 
 Activation fused_activation(const Node& node);
 
-/// Static, since the passes have a function of this name that takes no null.
-static inline bool is_float32(const Value* value) {
-  return value && value->dtype() == DType::kFloat32;
-}
+/// False for an omitted input.
+inline bool holds_floats(const Value* value) { return value && value->dtype() == DType::kFloat32; }
 
 /// Whether it reads or writes floats. The other operators stay as they are.
 bool touches_floats(const Node& node);

@@ -68,7 +68,7 @@ bool only_moves_floats(const Node& node, const Recipe& recipe, const Graph& main
   if (!moves_data(node)) return false;
   bool reads_activation = false;
   for (const Value* input : node.inputs()) {
-    if (!is_float32(input) || input->is_constant()) continue;
+    if (!holds_floats(input) || input->is_constant()) continue;
     if (std::ranges::count(main.inputs(), input) > 0) return false;
     if (recipe.precision_of(input->producer()).scheme->is_integer()) return false;
     reads_activation = true;
@@ -105,7 +105,7 @@ void assign_precisions(Recipe& recipe, const FloatModel& floats, const Precision
 
 bool has_ranges(const Node& node, const Recipe& recipe) {
   const auto is_known = [&](const Value* value) {
-    return !is_float32(value) || value->is_constant() || recipe.ranges.contains(value);
+    return !holds_floats(value) || value->is_constant() || recipe.ranges.contains(value);
   };
   return std::ranges::all_of(node.inputs(), is_known) &&
          std::ranges::all_of(node.outputs(), is_known);
@@ -132,7 +132,7 @@ std::vector<const Scheme*> port_schemes(std::span<Value* const> ports, std::span
   std::vector<const Scheme*> schemes;
   for (size_t i = 0; i < ports.size(); ++i) {
     const Value& port = *ports[i];
-    const bool is_real = is_float32(&port);
+    const bool is_real = holds_floats(&port);
     const DType for_floats = asked.empty() ? base.activations : asked[0];
     const DType type = asked.size() > 1 ? asked[i] : is_real ? for_floats : port.dtype();
     if (!is_real && type != port.dtype()) {

@@ -128,7 +128,7 @@ class Refiner {
     std::vector<const Value*> sharers = {pool.input(0)};
     for (const Node* node = sharers[0]->producer(); keeps_byte_scale(node);
          node = sharers.back()->producer()) {
-      sharers.push_back(*std::ranges::find_if(node->inputs(), is_float32));
+      sharers.push_back(*std::ranges::find_if(node->inputs(), holds_floats));
     }
     const Recipe start = quantizer_.recipe;
     float share = 1;

@@ -58,7 +58,7 @@ double operator_cost(const Node& node, const Scheme& scheme, const Records& reco
     cost += elements_of(output, records) * per_element(node, scheme);
   }
   for (const Value* input : node.inputs()) {
-    if (!is_float32(input) || !input->is_constant()) continue;
+    if (!holds_floats(input) || !input->is_constant()) continue;
     const DType type =
         layer_operands(node) || !scheme.is_integer() ? scheme.weights : scheme.activations;
     cost += kPerConstantByte * static_cast<double>(byte_size(type, input->type.elements()));

@@ -62,7 +62,7 @@ void store_weights(Graph& graph, Node& node, Precision precision, const TunedLay
   for (int i = 0; i < std::ssize(node.inputs()); ++i) {
     Value* constant = node.input(i);
     // A scalar saves nothing, and may be an epsilon that float16 rounds to zero.
-    if (!is_float32(constant) || !constant->is_constant() || constant->type.elements() < 2)
+    if (!holds_floats(constant) || !constant->is_constant() || constant->type.elements() < 2)
       continue;
     if (scheme.weights == DType::kFloat16) {
       constexpr float kLargestHalf = 65504;
