@@ -190,7 +190,8 @@ oned_status oned_client_create(const char* address, oned_client** client) {
   return guarded([&] {
     present(client, "the place for the client") = nullptr;
     const std::optional<Address> named = named_address(address != nullptr ? address : "");
-    *client = new oned_client(named ? *named : default_address(default_state_dir()));
+    const std::optional<Address> other = named ? named : system_address();
+    *client = new oned_client(other ? *other : default_address(default_state_dir()));
   });
 }
 

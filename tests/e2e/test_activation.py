@@ -8,7 +8,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from programs import ONECC, ONED, PATIENCE_SECONDS, SCRIPTED_ONED
+from programs import BUILD, ONECC, ONED, PATIENCE_SECONDS, REPOSITORY, SCRIPTED_ONED
 from team import free_port
 
 
@@ -114,3 +114,14 @@ def test_the_system_s_daemon_comes_before_the_user_s_own(user, on_system):
     system.process.kill()
     system.wait()
     assert path.exists() and address() == f"unix:{own}/oned.sock"
+
+
+def test_the_client_library_finds_the_system_s_daemon(user, on_system):
+    user.start_daemon(ONED, f"--listen=unix:{user.root}/run/oned.sock")
+    examples, program = REPOSITORY / "docs/examples", user.root / "with_client"
+    user.onecc("model", "load", examples / "fashion_cnn.tflite", "--name", "fashion")
+    words = ["c++", f"-I{REPOSITORY}/client/service/include", examples / "serving/with_client.cpp"]
+    subprocess.check_call([*words, f"-L{BUILD}/lib", "-loned-client", "-o", program])
+    subprocess.check_call([REPOSITORY / "deploy/checks/trousers.sh"], cwd=user.root)
+    command = ["sh", "-c", 'echo "$1" | "$0"', program, user.root / "image"]
+    assert on_system(*command, LD_LIBRARY_PATH=str(BUILD / "lib")) == "class 1\n"
