@@ -54,6 +54,8 @@ RpcServer::RpcServer(Parts parts) : state_(new State{std::move(parts)}) {
 
 RpcServer::~RpcServer() {
   state_->server->Shutdown(std::chrono::system_clock::now() + kFarewellTime);
+  // Its threads use the server until they have emptied their queue.
+  state_->inference.reset();
 }
 
 void RpcServer::serve(Descriptor connection, const Caller& caller) {
