@@ -1,5 +1,6 @@
 #include "core/ops/random.h"
 
+#include <atomic>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -16,13 +17,15 @@ namespace {
 
 using Block = std::array<uint32_t, 4>;
 
+std::atomic<int> repeatable_scopes = 0;
+
 State::RandomStream& stream_of(const Seeded& op, const Evaluation& io) {
   const auto [entry, is_new] = io.state().streams.try_emplace(&op);
   if (!is_new) return entry->second;
   // LiteRT keeps 32 bits of each seed.
   const auto narrowed = [](int64_t seed) -> uint64_t { return static_cast<int32_t>(seed); };
   entry->second = {narrowed(op.seed), narrowed(op.seed2)};
-  if (op.seed == 0 && op.seed2 == 0) {
+  if (op.seed == 0 && op.seed2 == 0 && repeatable_scopes == 0) {
     std::random_device entropy;
     entry->second = {entropy(), entropy()};
   }
@@ -58,6 +61,10 @@ void accumulate_odds(std::span<const float> logits, std::span<double> sums) {
 }
 
 }  // namespace
+
+RepeatableRandomness::RepeatableRandomness() { ++repeatable_scopes; }
+
+RepeatableRandomness::~RepeatableRandomness() { --repeatable_scopes; }
 
 template <class Op>
 static void infer_filled(const Op&, Inference& io) {

@@ -7,6 +7,15 @@
 
 namespace oned {
 
+/// While one lives, the operators without seeds draw the same numbers each time, in all threads.
+class RepeatableRandomness {
+ public:
+  RepeatableRandomness();
+  RepeatableRandomness(const RepeatableRandomness&) = delete;
+  RepeatableRandomness& operator=(const RepeatableRandomness&) = delete;
+  ~RepeatableRandomness();
+};
+
 struct Seeded {
   int64_t seed = 0;
   int64_t seed2 = 0;

@@ -134,9 +134,14 @@ void verify_or_fail(const Build& build, const Step& step, const Backends& backen
     ImageFiles images(reporter);
     options.inputs = bind_inputs(EntryPoint(build.result, {}), files, images);
   }
-  const Runner runner{backends.preferring("reference"), step.threads};
-  const Verdict verdict =
-      with_context("cannot verify", [&] { return verify_build(build, runner, options); });
+  const auto verify_on = [&](const Backends& chosen) {
+    return with_context("cannot verify",
+                        [&] { return verify_build(build, {chosen, step.threads}, options); });
+  };
+  // The tuned kernels are far faster, but only `reference` may blame a pass.
+  Verdict verdict = verify_on(backends.exact());
+  if (verdict.miscompile || !verdict.amplified.empty())
+    verdict = verify_on(backends.preferring("reference"));
   if (verdict.miscompile) report_miscompile(*verdict.miscompile, step);
   if (!verdict.amplified.empty()) {
     reporter.warn(concat("the model amplifies the rounding of ", first_names(verdict.amplified),

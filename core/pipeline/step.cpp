@@ -1,8 +1,10 @@
 #include "core/pipeline/step.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "core/base/error.h"
+#include "core/ops/random.h"
 #include "core/pipeline/bench_step.h"
 #include "core/pipeline/check_step.h"
 #include "core/pipeline/codegen_step.h"
@@ -78,6 +80,10 @@ void run_step(const Step& step, const Backends& backends, Reporter& reporter) {
   if (runner == std::end(kRunners)) {
     fail_as(ErrorKind::kUsage, "there is no step '", step.command, "'");
   }
+  // These compare runs with each other, or put their numbers into an artifact.
+  constexpr std::string_view kRepeatable[] = {"compare", "compile-measure", "optimize", "quantize"};
+  std::optional<RepeatableRandomness> randomness;
+  if (std::ranges::count(kRepeatable, step.command) > 0) randomness.emplace();
   runner->run(step, backends.configured({.cache_folder = step.cache_folder}), reporter);
 }
 

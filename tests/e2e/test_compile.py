@@ -12,6 +12,7 @@ import onnxruntime
 import pytest
 from onnx import helper, numpy_helper
 from programs import ONECC, ONED, REPOSITORY, SHARED
+from serving import onnx_model
 from vendors import conv_net
 
 FASHION = REPOSITORY / "docs/examples/fashion_cnn.tflite"
@@ -240,3 +241,17 @@ def test_photos_calibrate_and_the_package_records_their_preprocessing(user):
     given, expected = (np.load(user.folder / it / "output_0.npy") for it in ("out", "expected"))
     np.testing.assert_array_equal(given, expected)
     assert "green" in user.onecc("inspect", report["package"], "--json").stdout
+
+
+def test_a_model_that_draws_noise_is_verified_and_quantized_repeatably(user):
+    body = "n = RandomNormalLike(x) s = Add(x, n) i = Identity(s) a = Mul(i, i) y = Relu(a)"
+    model = onnx_model(f"noisy (float[1,64] x) => (float[1,64] y) {{ {body} }}")
+    (user.folder / "net.onnx").write_bytes(model)
+    np.save(user.folder / "x.npy", np.linspace(-1, 1, 256, dtype=np.float32).reshape(4, 1, 64))
+    for folder in ("a", "b"):
+        result = user.onecc("compile", "net.onnx", "-d", "x.npy", "-o", folder, "--no_cache")
+        assert "verified on seeded data" in result.stderr
+        user.onecc("infer", "a/net.opt.circle", "--each", "--input=x.npy", "--output_dir", folder)
+    for name, is_same in (("net.q.circle", True), ("output_0.npy", False)):
+        first, second = ((user.folder / folder / name).read_bytes() for folder in "ab")
+        assert (first == second) == is_same
