@@ -63,8 +63,6 @@ struct Hdf5Object::Handle {
   Owned id;
 };
 
-bool is_hdf5(const Bytes& file) { return file.text().starts_with("\x89HDF"); }
-
 Hdf5Object::Hdf5Object(std::shared_ptr<const Bytes> file, int64_t id, std::string path)
     : file_(std::move(file)), handle_(std::make_shared<Handle>(id)), path_(std::move(path)) {}
 

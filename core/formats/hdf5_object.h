@@ -8,7 +8,7 @@
 
 namespace oned {
 
-bool is_hdf5(const Bytes& file);
+inline bool is_hdf5(const Bytes& file) { return file.text().starts_with("\x89HDF"); }
 
 /// A group or a dataset of an HDF5 file, to read. Nothing leads out of that file: only hard links
 /// are followed, and data that lies elsewhere is refused. The library is not thread-safe, and

@@ -5,8 +5,10 @@
 #include <map>
 
 #include "core/base/names.h"
+#include "core/formats/hdf5_samples.h"
 #include "core/formats/npy.h"
 #include "core/options/sample_list.h"
+#include "core/pipeline/hdf5_tensors.h"
 #include "core/pipeline/numpy_samples.h"
 #include "core/pipeline/step_files.h"
 #include "core/pipeline/tensor_files.h"

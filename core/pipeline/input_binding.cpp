@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "core/formats/hdf5_object.h"
 #include "core/formats/npy.h"
+#include "core/pipeline/hdf5_tensors.h"
 #include "core/pipeline/step_files.h"
 #include "core/pipeline/tensor_files.h"
 #include "core/runtime/session.h"
@@ -73,46 +75,6 @@ void require_fit(const Value& input, const InputFile& file, const TensorType& gi
           " holds ", given.dtype, given.shape, hint);
 }
 
-/// Each input's tensors of all samples, along a new axis.
-std::vector<Tensor> stacked_samples(const Hdf5Samples& file, std::span<const ValueInfo> inputs) {
-  const int64_t count = file.count();
-  std::vector<Tensor> stacks = read_sample(file, 0, inputs);
-  std::vector<std::vector<std::byte>> elements(stacks.size());
-  for (int64_t sample = 0; sample < count; ++sample) {
-    const std::vector<Tensor> tensors = read_sample(file, sample, inputs);
-    const auto is_alike = [](const Tensor& a, const Tensor& b) {
-      return a.type.dtype == b.type.dtype && a.type.shape.same_as(b.type.shape);
-    };
-    require(std::ranges::equal(tensors, stacks, is_alike), "sample ", sample,
-            " differs from sample 0 in its types or shapes; `onecc eval` takes such samples");
-    for (size_t i = 0; i < tensors.size(); ++i) {
-      const std::span<const std::byte> bytes = tensors[i].data.span();
-      elements[i].insert(elements[i].end(), bytes.begin(), bytes.end());
-    }
-  }
-  for (size_t i = 0; i < stacks.size(); ++i) {
-    stacks[i].type.shape = Shape{count} + stacks[i].type.shape;
-    stacks[i].data = Bytes::of(elements[i]);
-  }
-  return stacks;
-}
-
-std::vector<Tensor> read_hdf5(const InputFile& file, std::span<const ValueInfo> inputs,
-                              Stacked stacked, Reporter& reporter) {
-  const Hdf5Samples samples(map_input(file));
-  require(samples.count() > 0, "it holds no samples");
-  if (stacked == Stacked::kNo && samples.count() > 1) {
-    reporter.warn(concat("only the first of the ", samples.count(), " samples in ", file.name,
-                         " is used; `infer --each` runs all"));
-  }
-  std::vector<Tensor> tensors =
-      stacked == Stacked::kYes ? stacked_samples(samples, inputs) : read_sample(samples, 0, inputs);
-  require(tensors.size() == inputs.size(), "a sample has ", tensors.size(),
-          " tensors, but it is given for ", inputs.size(),
-          inputs.size() == 1 ? " input" : " inputs");
-  return tensors;
-}
-
 /// `inputs` are those that the file is for. Only an HDF5 file is for several.
 std::vector<Tensor> read_tensors(const InputFile& file, std::vector<ValueInfo> inputs,
                                  Stacked stacked, ImageFiles& images) {
@@ -123,7 +85,7 @@ std::vector<Tensor> read_tensors(const InputFile& file, std::vector<ValueInfo> i
   }
   const Bytes bytes = map_input(file);
   return with_context(file.name, [&]() -> std::vector<Tensor> {
-    if (holds_hdf5(file)) return read_hdf5(file, inputs, stacked, images.reporter);
+    if (holds_hdf5(file)) return read_hdf5_inputs(file, inputs, stacked, images.reporter);
     if (is_numpy(file) || bytes.text().starts_with("\x93NUMPY")) return {read_npy(bytes)};
     Shape& shape = inputs.front().type.shape;
     if (stacked == Stacked::kYes && shape.has_rank()) shape = Shape{Dim::unknown()} + shape;

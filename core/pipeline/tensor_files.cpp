@@ -14,12 +14,12 @@ TensorType with_size(const ValueInfo& input, int64_t size) {
   return type;
 }
 
+}  // namespace
+
 void require_booleans(const Bytes& bytes) {
   require(std::ranges::all_of(bytes.as<uint8_t>(), [](uint8_t byte) { return byte <= 1; }),
           "a boolean's byte must be 0 or 1");
 }
-
-}  // namespace
 
 bool has_extension(const InputFile& file, std::initializer_list<std::string_view> extensions) {
   const std::string own = lower_case(std::filesystem::path(file.name).extension().native());
@@ -68,22 +68,6 @@ std::vector<Tensor> from_raw_parts(std::span<const Bytes> parts,
   for (size_t i = 0; i < parts.size(); ++i) {
     with_context(concat("part ", i),
                  [&] { tensors.push_back(split_raw(parts[i], inputs.subspan(i, 1))[0]); });
-  }
-  return tensors;
-}
-
-std::vector<Tensor> read_sample(const Hdf5Samples& file, int64_t sample,
-                                std::span<const ValueInfo> ports) {
-  std::vector<Tensor> tensors = file.read(sample);
-  if (file.is_raw()) {
-    std::vector<Bytes> parts(tensors.size());
-    std::ranges::transform(tensors, parts.begin(), &Tensor::data);
-    return from_raw_parts(parts, ports);
-  }
-  for (size_t i = 0; i < std::min(tensors.size(), ports.size()); ++i) {
-    if (ports[i].type.dtype != DType::kBool || tensors[i].type.dtype != DType::kUInt8) continue;
-    require_booleans(tensors[i].data);
-    tensors[i].type.dtype = DType::kBool;
   }
   return tensors;
 }

@@ -1,8 +1,7 @@
 #pragma once
 
-// What inputs and samples share of reading raw and HDF5 files. Messages do not name the file.
+// What inputs and samples share of reading raw files. Messages do not name the file.
 
-#include "core/formats/hdf5_samples.h"
 #include "core/ir/graph.h"
 #include "core/pipeline/step.h"
 
@@ -17,8 +16,6 @@ std::vector<Tensor> split_raw(const Bytes& bytes, std::span<const ValueInfo> inp
 /// `parts` has the bytes of each input, or of all in one.
 std::vector<Tensor> from_raw_parts(std::span<const Bytes> parts, std::span<const ValueInfo> inputs);
 
-/// Raw datasets get the types of `ports`, and so do bytes where those are booleans.
-std::vector<Tensor> read_sample(const Hdf5Samples& file, int64_t sample,
-                                std::span<const ValueInfo> ports);
+void require_booleans(const Bytes& bytes);
 
 }  // namespace oned

@@ -5,7 +5,7 @@
 #include "core/base/file.h"
 #include "core/evaluate/comparison.h"
 #include "core/formats/nnpackage.h"
-#include "core/pipeline/tensor_files.h"
+#include "core/pipeline/hdf5_tensors.h"
 #include "core/quantize/samples.h"
 
 namespace oned {
@@ -20,9 +20,7 @@ std::vector<Tensor> read_tensors(const PackageFiles& file_at, const char* path,
   std::vector<ValueInfo> ports;
   for (const Value* value : values) ports.push_back(*value);
   return with_context(path, [&] {
-    const Hdf5Samples file(*bytes);
-    require(file.count() == 1, "it has ", file.count(), " samples, and not one");
-    std::vector<Tensor> tensors = read_sample(file, 0, ports);
+    std::vector<Tensor> tensors = read_test_tensors(*bytes, ports);
     require(tensors.size() == ports.size(), "it has ", tensors.size(), " tensors for ",
             describe(values));
     return tensors;
@@ -34,8 +32,8 @@ std::vector<Tensor> read_tensors(const PackageFiles& file_at, const char* path,
 void write_test_case(const fs::path& package, std::span<const Tensor> inputs,
                      std::span<const Tensor> outputs) {
   fs::create_directories((package / kTestInputs).parent_path());
-  write_hdf5_test_tensors(package / kTestInputs, inputs);
-  write_hdf5_test_tensors(package / kTestOutputs, outputs);
+  write_test_tensors(package / kTestInputs, inputs);
+  write_test_tensors(package / kTestOutputs, outputs);
 }
 
 void copy_test_case(const InputFile& model, const fs::path& package) {

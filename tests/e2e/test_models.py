@@ -173,5 +173,5 @@ def test_a_wrong_input_is_named_and_leaves_no_output(user, tensor, words):
 
 @pytest.mark.usefixtures("images")
 def test_an_unknown_backend_is_bad_usage(user):
-    message = user.onecc("profile", "net.tflite", "-b", "npu", status=2).stderr
+    message = user.onecc("check", "net.tflite", "-b", "npu", status=2).stderr
     assert "npu" in message and "reference" in message

@@ -43,6 +43,8 @@ def test_it_refuses_what_it_lacks(device):
     stderr = device.onecc("model", "load", "m.onnx", "--name", "m", status=1).stderr
     assert "m.onnx: this oned is built for serving only, and has no importers" in stderr
     assert "new.circle" not in device.files()
+    words = ["infer", "m.circle", "--top=1", "--input", device.write("x.h5", "data")]
+    assert "has no HDF5" in device.onecc(*words, status=1).stderr
 
     member = device.start(SERVING_ONED, "--state_dir=other", "--nats=nats://127.0.0.1:1")
     assert member.wait() == 2 and "cannot join a farm" in member.stderr

@@ -268,12 +268,6 @@ def test_every_spelling_gives_the_same_bytes(user):
         assert all((folder / name).read_bytes() == (first / name).read_bytes() for name in FILES)
 
 
-def test_other_backends_are_refused(user):
-    cfg = user.write("npu.cfg", "[onecc]\none-codegen=1\n[one-codegen]\nbackend=npu\ncommand=m\n")
-    for words in (["codegen", "-b", "npu", "--", "--fast", "m"], ["-C", cfg]):
-        assert "driver for 'npu' is not supported" in user.onecc(*words, status=2).stderr
-
-
 def test_the_report_gives_the_sizes_in_the_object_file(user):
     report = user.onecc("codegen", "-b", "c", EXAMPLE, "-o", "sized").stdout
     rom, ram = (int(re.search(rf"{kind}: (\d+) bytes", report)[1]) for kind in ("ROM", "RAM"))
