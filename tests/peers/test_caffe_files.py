@@ -106,7 +106,7 @@ def test_weights_that_do_not_fit_say_what_to_do(net):
             "but the network needs [4, 2, 1, 1]; give the .caffemodel",
         ),
         ("num_output: 3", "num_output: 3 bias_term: false", "needs 1 blobs, but --weights has 2"),
-        ('name: "scale2"', 'name: "other"', "--weights has no blobs under its name"),
+        ('name: "scale2"', 'name: "other"', ".caffemodel has no blobs under its name"),
     ]:
         net.text = text.replace(old, new)
         assert problem in net.imported(status=1)

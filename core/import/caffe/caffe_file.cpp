@@ -130,12 +130,14 @@ Model import_caffe(const Files& files, const Cut& cut, Reporter& reporter) {
               : "");
   require(!is_old || !file.has("layer"), "it has both 'layer' and 'layers', which Caffe forbids");
 
-  Net net = {.name = file.text("name"),
-             .noun = "layers",
-             .without_weights =
-                 files.weights
-                     ? "--weights has no blobs under its name; give the .caffemodel of this network"
-                     : "it needs weights; run `onecc import caffe` with --weights NET.caffemodel"};
+  Net net = {
+      .name = file.text("name"),
+      .noun = "layers",
+      .without_weights =
+          files.weights
+              ? files.weights_name +
+                    " has no blobs under its name; give the whole .caffemodel of this network"
+              : "it needs weights; run `onecc import caffe` with --weights NET.caffemodel"};
   std::map<std::string, std::vector<Message>> weights;
   if (files.weights)
     weights = with_context(files.weights_name, [&] { return read_weights(*files.weights); });

@@ -94,6 +94,11 @@ std::map<std::string, std::string> read_table(std::string_view table) {
   return entries;
 }
 
+std::string shard_path(int64_t shard, int64_t count) {
+  return concat("variables/variables.data-", std::setfill('0'), std::setw(5), shard, "-of-",
+                std::setw(5), count);
+}
+
 void require_checksum(std::string_view bytes, uint32_t stored) {
   require(checksum_of(bytes) == stored, "its checksum is wrong", kDamaged);
 }
@@ -181,6 +186,20 @@ Checkpoint::Checkpoint(const Source& source, FileOpener open)
     require(header.byte_order() == 0, "big-endian checkpoints are not supported");
     shard_count_ = header.shard_count();
   });
+  // Also where only an optimizer's variables are cut off, which are never read.
+  std::map<int64_t, std::pair<uint64_t, uint64_t>> last_entries;
+  for (const auto& [key, encoded] : entries_) {
+    if (wire::CheckpointEntry entry; !key.empty() && entry.ParseFromString(encoded)) {
+      std::pair<uint64_t, uint64_t>& last = last_entries[entry.shard()];
+      last = std::max(last, {entry.offset(), entry.size()});
+    }
+  }
+  for (const auto& [shard, last] : last_entries) {
+    const std::string path = shard_path(shard, shard_count_);
+    const uint64_t size = open_(path).size();
+    require(last.first <= size && last.second <= size - last.first, path, ": it is truncated",
+            kDamaged);
+  }
 }
 
 Tensor Checkpoint::read(const std::string& variable) const {
@@ -196,8 +215,7 @@ Tensor Checkpoint::read_entry(std::string_view encoded) const {
           "its entry is invalid", kDamaged);
   require(entry.slices().empty(), "it is partitioned, which is not supported; freeze the graph");
   const TensorType type = read_static_type(entry.type(), entry.shape());
-  const std::string path = concat("variables/variables.data-", std::setfill('0'), std::setw(5),
-                                  entry.shard(), "-of-", std::setw(5), shard_count_);
+  const std::string path = shard_path(entry.shard(), shard_count_);
   const Bytes shard = open_(path);
   return with_context(path, [&]() -> Tensor {
     Cursor file(shard.text());
