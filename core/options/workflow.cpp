@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/lines.h"
 #include "core/options/cfg_agenda.h"
 #include "core/options/located_json.h"
 #include "core/options/spelling.h"
@@ -17,7 +18,7 @@ using enum Json::Kind;
 constexpr size_t kMaxNames = 1000;
 
 /// Interpolation undoes it.
-std::string with_percents_doubled(const std::string& text) {
+std::string with_percents_doubled(std::string_view text) {
   std::string doubled;
   for (const char letter : text) doubled.append(letter == '%' ? 2 : 1, letter);
   return doubled;
@@ -149,7 +150,8 @@ class WorkflowReader {
     CfgFile::Section section = {tool->text, options->line};
     for (const Json& option : options->members) {
       if (option.kind != kText) fault(option, concat("'", option.key, "' must be a string"));
-      section.entries.push_back({option.key, with_percents_doubled(option.text), option.line});
+      section.entries.push_back(
+          {option.key, with_percents_doubled(trim(option.text)), option.line});
     }
     reader_.add(*command, section, {});
   }

@@ -29,7 +29,7 @@ TEST_F(Workflows, TakeValuesAsTheyAreWrittenAndKeepPasses) {
   write(
       "\xEF\xBB\xBF{\"workflows\": [\"w\"],\r\n"
       R"("w": {"steps": ["o", "q"],
-      "o": {"one-cmd": "one-optimize", "commands": {"input_path": "100%(a)s ;b", "output_path": "b",
+      "o": {"one-cmd": "one-optimize", "commands": {"input_path": " 100%(a)s ;b ", "output_path": "b",
             "fuse_instnorm": "True", "fold_cast": true, "fuse_gelu": "False"}},
       "q": {"one-cmd": "one-quantize", "commands": {"input_path": "b", "output_path": "c",
             "min_percentile": 0.50}}}})");
