@@ -82,7 +82,7 @@ Execution::Execution(std::shared_ptr<Compiled> compiled)
 void Execution::set_input(int32_t index, const ANeuralNetworksOperandType* given, Place place) {
   require(0 <= index && index < std::ssize(inputs_), "there is no input ", index);
   if (place.bytes.data() == nullptr) {
-    inputs_[index] = {{DType::kBool, {0}}};
+    inputs_[index] = Tensor{.type = {DType::kBool, {0}}};
     omitted_.insert(index);
     return;
   }

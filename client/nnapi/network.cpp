@@ -142,6 +142,8 @@ Model Network::lowered(const std::set<size_t>& omitted) const {
   for (const Operation* operation : ordered()) {
     std::vector<Value*> inputs;
     std::vector<TensorType> declared;
+    inputs.reserve(operation->inputs.size());
+    declared.reserve(operation->outputs.size());
     for (const uint32_t index : operation->inputs) inputs.push_back(values[index]);
     for (const uint32_t index : operation->outputs) declared.push_back(operands_[index].type);
     const std::vector<Value*> results =

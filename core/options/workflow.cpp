@@ -35,7 +35,8 @@ class WorkflowReader {
     for (Workflow& workflow : workflows_) link(workflow);
     for (Workflow& workflow : workflows_) visit(workflow);
     // As in ONE, those that do not depend on each other thus run from the last to the first.
-    for (auto value = finished_.rbegin(); value != finished_.rend(); ++value) add_workflow(**value);
+    std::ranges::reverse(finished_);
+    for (const Json* workflow : finished_) add_workflow(*workflow);
     faults_.throw_if_any();
     if (reader_.steps.empty()) faults_.warn(0, "there is no step to run");
     warnings_.insert(warnings_.begin(), faults_.warnings().begin(), faults_.warnings().end());
