@@ -82,6 +82,22 @@ class GemmKernel : public Kernel {
   int64_t size_;
 };
 
+/// A long signal is one row, and so one band. As one column it has the same bytes, and many bands.
+Layer upright(Layer layer) {
+  constexpr int64_t kLong = 128;
+  const auto is_one_row = [](const Window& window) {
+    const WindowAxis& rows = window.rows;
+    return rows.input == 1 && rows.output == 1 && rows.taps == 1 && rows.stride == 1 &&
+           rows.pad_before == 0;
+  };
+  if (layer.window.columns.output < kLong || !is_one_row(layer.window) ||
+      (layer.scattering && !is_one_row(*layer.scattering)))
+    return layer;
+  std::swap(layer.window.rows, layer.window.columns);
+  if (layer.scattering) std::swap(layer.scattering->rows, layer.scattering->columns);
+  return layer;
+}
+
 /// The blockings worth timing, the likeliest first.
 std::vector<Blocking> blockings(const Layer& layer, const PackedLayer& packed, int threads) {
   const Window& window = layer.window;
@@ -125,7 +141,7 @@ Variants dense_kernels(const FusedLayer& fused, const KernelTable& table,
   if (Variants faster = winograd_kernels(fused, table, preparation); !faster.empty()) return faster;
   if (Variants lean = narrow_kernels(fused, table, preparation.threads); !lean.empty()) return lean;
   FusedLayer flat = fused;
-  flat.layer = flattened(fused.layer);
+  flat.layer = upright(flattened(fused.layer));
   const auto packed = std::make_shared<const PackedLayer>(flat.layer, table, preparation.weights);
   Variants variants;
   for (const Blocking blocking : blockings(flat.layer, *packed, preparation.threads)) {

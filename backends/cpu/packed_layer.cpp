@@ -103,6 +103,15 @@ const GemmKernels& kernels_of(const Layer& layer, const KernelTable& table, Form
                                                                      : table.gemm_i16;
 }
 
+/// How many of a window's pixels lie side by side in a band.
+int64_t adjacent_taps(const Layer& layer) {
+  const auto& [rows, columns] = layer.window;
+  const bool is_one_column =
+      columns.input == 1 && columns.output == 1 && columns.taps == 1 && columns.pad_before == 0;
+  const WindowAxis& axis = is_one_column ? rows : columns;
+  return layer.groups == 1 && axis.dilation == 1 ? axis.taps : 1;
+}
+
 }  // namespace
 
 Format format_for(const Layer& layer, const KernelTable& table) {
@@ -160,8 +169,7 @@ PackedLayer::PackedLayer(const Layer& layer, const KernelTable& table, WeightCac
       planes(layer.kind == Numbers::kShorts && layer.weights->dtype() == DType::kInt16 ? 2 : 1),
       group_bytes(layer.depth() * element_size()),
       kernels(&kernels_of(layer, table, format)),
-      taps_per_segment(
-          layer.groups == 1 && layer.window.columns.dilation == 1 ? layer.window.columns.taps : 1),
+      taps_per_segment(adjacent_taps(layer)),
       segments(layer.taps() / taps_per_segment),
       segment_words(divide_up(taps_per_segment * layer.depth() * element_size(), 4)),
       panels(lay_out_panels(layer, *kernels, table.lanes, planes * segments * segment_words)),

@@ -1,5 +1,6 @@
 #include "core/ops/copying.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "core/ops/integer_math.h"
@@ -55,7 +56,12 @@ void write_box(const ElementCopier& copy, const StridedBox& box) {
 }
 
 void fill_with(const MutableTensorView& tensor, const TensorView& value) {
-  read_box(ElementCopier(value, tensor), {{tensor.elements()}, {0}});
+  const int64_t count = tensor.elements(), size = tensor.element_size();
+  // What is no whole byte cannot be copied as bytes.
+  const int64_t first = size > 0 ? std::min<int64_t>(count, 1) : count;
+  read_box(ElementCopier(value, tensor), {{first}, {0}});
+  for (int64_t done = first; done < count; done *= 2)
+    std::memcpy(tensor.bytes() + done * size, tensor.bytes(), std::min(done, count - done) * size);
 }
 
 void fill_with_zero(const MutableTensorView& tensor) {

@@ -36,6 +36,31 @@ TEST_P(Layers, ConvolutionsLargeEnoughForThreadsAndSeveralBands) {
   }
 }
 
+TEST_P(Layers, ConvolutionsOfLongSignals) {
+  for (int round = 0; round < 12; ++round) {
+    const int64_t groups = one_of({1, 1, 2}), depth = one_of({1, 3, 8, 40}),
+                  length = between(400, 700);
+    const bool is_upright = round % 4 == 0;
+    const auto along = [&](int64_t first, int64_t size, int64_t last) {
+      return is_upright ? Dims{first, size, 1, last} : Dims{first, 1, size, last};
+    };
+    const Dims weights = along(groups * one_of({3, 16}), between(2, 7), depth);
+    const char axis = is_upright ? 'h' : 'w';
+    check(concat("input x: ", type(along(between(1, 2), length, groups * depth)), "\ny: ", result(),
+                 " = CONV_2D(x, ", weights_and_bias(weights, 0, weights.from(1).product()),
+                 ") {padding: ", one_of({"SAME", "VALID"}), ", stride_", axis, ": ", between(1, 3),
+                 ", dilation_", axis, "_factor: ", one_of({1, 1, 12}), "}\noutput y"));
+    if (groups > 1) continue;
+
+    const int64_t stride = between(1, 4);
+    std::string operands = weights_and_bias(weights, 0, weights.from(1).product());
+    operands.insert(std::min(operands.find(", random"), operands.size()), ", x");
+    check(concat("input x: ", type(along(1, divide_up(length, stride), depth)), "\ny: ", result(),
+                 " = TRANSPOSE_CONV(i32[4] {", join(along(1, length, weights[0])), "}, ", operands,
+                 ") {padding: SAME, stride_", axis, ": ", stride, "}\noutput y"));
+  }
+}
+
 TEST_P(Layers, FullyConnectedInEveryTileShape) {
   for (int64_t rows = 1; rows <= 17; ++rows) {
     for (const int64_t units : {3, 8, 13, 16, 24, 32, 41, 48, 64, 75}) {
