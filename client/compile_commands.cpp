@@ -24,7 +24,8 @@ ModelSurvey survey_model(const Query& query) {
   Connection daemon = query.daemon();
   const Json answer = answer_of(step, daemon, query.reporter);
   return {answer.at("importer"),        answer.at("is_quantized"), answer.at("obstacle"),
-          answer.at("seeding_failure"), answer.at("open_inputs"),  answer.at("input_count")};
+          answer.at("seeding_failure"), answer.at("open_inputs"),  answer.at("input_count"),
+          answer.at("has_attention")};
 }
 
 /// No step makes the folder for its output file.

@@ -153,6 +153,8 @@ class Planner {
       std::erase_if(step.settings, [](const Setting& it) { return it.key.starts_with("image_"); });
     // A backend's compiler expects what ONE's quantizer makes: uint8, from port to port.
     const bool is_for_backend = arguments_.has("backend");
+    plan_.samples = step.invocation().arguments;
+    if (!is_for_backend) suit_attention(step);
     suggest(step, "quantized_dtype", is_for_backend ? "uint8" : "int8");
     suggest(step, "granularity", "channel", "a scale for each channel of the weights, or layer");
     if (is_for_backend) return;
@@ -160,6 +162,21 @@ class Planner {
     if (!needs_samples(find_setting(step, "quantized_dtype")->values.front())) return;
     suggest(step, "input_type", "float32", "the inputs take the same floats as before");
     suggest(step, "output_type", "float32", "and the outputs give floats");
+  }
+
+  /// Its activations have outliers, which one scale for all inputs rounds the rest away for.
+  void suit_attention(PlannedStep& step) {
+    if (!survey_.has_attention || arguments_.has("quantized_dtype") || arguments_.has("min_cosine"))
+      return;
+    suggest(step, "quantized_dtype", "dynamic_int8",
+            "int8 loses too much in a model with attention");
+    plan_.warnings.emplace_back(
+        "the model has attention, so it gets dynamic_int8, with float activations; "
+        "--quantized_dtype int8 overrules that");
+    if (arguments_.has("refine")) return;
+    std::erase_if(step.settings, [](const Setting& it) {
+      return it.key.starts_with("input_data") || it.key.starts_with("image_");
+    });
   }
 
   void add_pack() {
@@ -195,7 +212,9 @@ class Planner {
         const auto takes_it = [&](const PlannedStep& step) {
           return find_setting(step, option.name) != nullptr;
         };
-        if (!arguments_.has(option.name) || std::ranges::any_of(plan_.steps, takes_it)) continue;
+        if (!arguments_.has(option.name) || plan_.samples.has(option.name) ||
+            std::ranges::any_of(plan_.steps, takes_it))
+          continue;
         if (!group.are_for("quantize") || group.are_for("pack"))
           fail_as(ErrorKind::kUsage, "no step for this model takes ", option.spelling());
         if (!survey_.is_quantized)
@@ -263,9 +282,7 @@ Invocation measuring_step(const CompilePlan& plan) {
   suggest(step, "model", plan.imported);
   suggest(step, "optimized", plan.optimized);
   suggest(step, "quantized", plan.quantized);
-  for (const PlannedStep& earlier : plan.steps) {
-    if (earlier.command->name == "quantize") forward(earlier.invocation().arguments, step);
-  }
+  forward(plan.samples, step);
   return step.invocation();
 }
 

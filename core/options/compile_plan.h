@@ -22,6 +22,7 @@ struct ModelSurvey {
   /// For messages: the inputs that have unknown sizes.
   std::vector<std::string> open_inputs;
   size_t input_count = 0;
+  bool has_attention = false;
 };
 
 struct PlannedStep {
@@ -45,6 +46,8 @@ struct CompilePlan {
   std::filesystem::path folder;
   /// The model at each stage. `quantized` and `package` are empty if they are not made.
   std::filesystem::path imported, optimized, quantized, package;
+  /// The samples, and how to read them, for measuring.
+  Arguments samples;
   /// Where the model has made the plan differ from what was asked.
   std::vector<std::string> warnings;
 };

@@ -32,6 +32,17 @@ bool is_quantized(const Model& model) {
   });
 }
 
+/// A softmax, and a product of two activations.
+bool has_attention(const Graph& graph) {
+  const auto is_softmax = [](const Node& node) { return node.op.name() == "SOFTMAX"; };
+  const auto mixes = [](const Node& node) {
+    return node.op.name() == "BATCH_MATMUL" &&
+           std::ranges::none_of(node.inputs(), &Value::is_constant);
+  };
+  return std::ranges::any_of(graph.nodes(), is_softmax) &&
+         std::ranges::any_of(graph.nodes(), mixes);
+}
+
 /// Empty if it succeeds.
 template <class Attempt>
 std::string failure_of(const Attempt& attempt) {
@@ -77,7 +88,8 @@ void run_survey(const Step& step, const Backends& backends, Reporter& reporter) 
                             {"obstacle", obstacle},
                             {"seeding_failure", seeding_failure},
                             {"open_inputs", open_inputs},
-                            {"input_count", model.main().inputs().size()}}));
+                            {"input_count", model.main().inputs().size()},
+                            {"has_attention", std::ranges::any_of(model.graphs, has_attention)}}));
 }
 
 }  // namespace oned

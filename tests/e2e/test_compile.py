@@ -1,6 +1,7 @@
 """`onecc compile`, and the cfg file that `onecc init` writes for it."""
 
 import configparser
+import json
 import shlex
 import shutil
 import subprocess
@@ -255,3 +256,25 @@ def test_a_model_that_draws_noise_is_verified_and_quantized_repeatably(user):
     for name, is_same in (("net.q.circle", True), ("output_0.npy", False)):
         first, second = ((user.folder / folder / name).read_bytes() for folder in "ab")
         assert (first == second) == is_same
+
+
+def test_attention_gets_dynamic_int8_unless_a_scheme_is_given(user):
+    weights = ", ".join(f"{it:.3f}" for it in np.random.default_rng(3).uniform(-0.3, 0.3, 4096))
+    body = "q = MatMul(x, w) k = Transpose<perm=[0,2,1]>(q) s = MatMul(q, k) p = Softmax(s)"
+    signature = f"(float[1,4,64] x) => (float[1,4,64] y) <float[64,64] w = {{{weights}}}>"
+    model = onnx_model(f"net {signature} {{ {body} y = MatMul(p, q) }}")
+    (user.folder / "net.onnx").write_bytes(model)
+    np.save(user.folder / "x.npy", np.random.default_rng(4).random((3, 1, 4, 64), np.float32))
+    for flags, is_dynamic in (([], True), (["--quantized_dtype=int8"], False)):
+        result = user.onecc("compile", "net.onnx", "-d", "x.npy", "--json", *flags)
+        report = json.loads(result.stdout)
+        assert report["samples"] == 3 and "no effect" not in result.stderr
+        assert ("gets dynamic_int8" in result.stderr) == is_dynamic
+        assert ("QUANTIZE" in user.json("inspect", report["package"])["operators"]) != is_dynamic
+
+
+def test_softplus_far_from_zero_can_be_calibrated(user):
+    model = onnx_model("net (float[1,9] x) => (float[1,9] y) { y = Softplus(x) }")
+    (user.folder / "net.onnx").write_bytes(model)
+    np.save(user.folder / "x.npy", np.linspace(-40, 40, 9, dtype=np.float32).reshape(1, 1, 9))
+    assert user.json("compile", "net.onnx", "-d", "x.npy")["stages"][-1]["error"] < 0.05

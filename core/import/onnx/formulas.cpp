@@ -6,15 +6,16 @@
 
 namespace oned::onnx {
 
-// Both divide the rounding error of `u` out again.
+// Both divide the rounding error of `u` out again. Where the quotient is not used, its divisor is
+// 1, since calibration refuses an infinity.
 
 Term log1p(Term x) {
-  const Term u = x + 1, corrected = u.then("LOG") * (x / (u - 1));
+  const Term u = x + 1, corrected = u.then("LOG") * (x / (u - 1).where(u != 1, 1));
   return x.where((u == 1) | (u == INFINITY), corrected);
 }
 
 Term expm1(Term x) {
-  const Term u = x.then("EXP"), corrected = (u - 1) * (x / u.then("LOG"));
+  const Term u = x.then("EXP"), corrected = (u - 1) * (x / u.then("LOG").where(u != 1, 1));
   return x.where(u == 1, corrected.where(x.then("ABS") < 1, u - 1));
 }
 
