@@ -5,6 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 deploy/setup.sh tests
+deploy/setup.sh peers
 cmake --preset release
 cmake --build --preset release --parallel "$(nproc)" --target oned onecc peak_bench
 

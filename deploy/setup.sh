@@ -13,10 +13,11 @@ case ${1-build} in
   build) packages=("${build[@]}") ;;
   example) packages=("${build[@]}" dataset-fashion-mnist) ;;
   tests) packages=("${build[@]}" "${packaging[@]}" "${tests[@]}") ;;
+  peers) packages=(python3-venv) ;;
   packages) packages=("${build[@]}" "${packaging[@]}") ;;
   aarch64) packages=(g++-aarch64-linux-gnu googletest qemu-user) ;;
   lint) packages=(clang-format-19 clang-tidy-22 git libstdc++-12-dev-arm64-cross shellcheck) ;;
-  *) echo "usage: deploy/setup.sh [build|example|tests|packages|aarch64|lint]" >&2 && exit 2 ;;
+  *) echo "usage: deploy/setup.sh [build|example|tests|peers|packages|aarch64|lint]" >&2 && exit 2 ;;
 esac
 
 as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
@@ -33,7 +34,7 @@ if ((${#missing[@]} > 0)); then
 fi
 
 # The peers that the tests compare with. The product itself needs no Python.
-if [[ ${1-} == tests ]]; then
+if [[ ${1-} == peers ]]; then
   [[ -x .venv/bin/pip ]] || /usr/bin/python3 -m venv .venv
   .venv/bin/pip install --quiet --requirement tests/requirements.txt
   # Keras 2 asks for the package tensorflow, whose files tensorflow-cpu has.
