@@ -138,9 +138,11 @@ void verify_or_fail(const Build& build, const Step& step, const Backends& backen
     return with_context("cannot verify",
                         [&] { return verify_build(build, {chosen, step.threads}, options); });
   };
-  // The tuned kernels are far faster, but only `reference` may blame a pass.
-  Verdict verdict = verify_on(backends.exact());
-  if (verdict.miscompile || !verdict.amplified.empty())
+  // The tuned kernels are far faster, but only `reference` may blame a pass. Its rounding is also
+  // what a tighter tolerance asks about.
+  const bool is_strict = options.tolerance < VerifyOptions().tolerance;
+  Verdict verdict = is_strict ? Verdict() : verify_on(backends.exact());
+  if (is_strict || verdict.miscompile || !verdict.amplified.empty())
     verdict = verify_on(backends.preferring("reference"));
   if (verdict.miscompile) report_miscompile(*verdict.miscompile, step);
   if (!verdict.amplified.empty()) {
