@@ -1,7 +1,9 @@
 """Queued jobs for the scripted daemon, a daemon with several users, and NATS servers."""
 
+import contextlib
 import copy
 import functools
+import itertools
 import json
 import os
 import shutil
@@ -56,9 +58,16 @@ def with_environment(user, **variables):
     return other
 
 
+# Below the kernel's own choices: a connection could take one of those while its server restarts.
+# Each of pytest's processes has a thousand.
+PORTS = itertools.cycle(range(1000))
+FIRST_PORT = 15000 + 1000 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 16)
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    for offset in PORTS:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", FIRST_PORT + offset)):
+            return FIRST_PORT + offset
 
 
 @functools.cache
