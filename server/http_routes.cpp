@@ -19,8 +19,10 @@ std::string percent_decoded(std::string_view text) {
   while (!text.empty()) {
     const std::string_view part = take_part(text, '%');
     unsigned char byte = 0;
-    require_valid(part.size() >= 2 && std::from_chars(part.begin(), part.begin() + 2, byte, 16).ptr == part.begin() + 2,
-                  "the path has a malformed % escape");
+    require_valid(
+        part.size() >= 2 &&
+            std::from_chars(part.begin(), part.begin() + 2, byte, 16).ptr == part.begin() + 2,
+        "the path has a malformed % escape");
     (decoded += static_cast<char>(byte)).append(part.substr(2));
   }
   return decoded;
