@@ -27,7 +27,8 @@ std::string place_in_job(const std::string& written, int number) {
                 written.ends_with('/') ? "/" : "");
 }
 
-Invocation driver_step(const Invocation& call, const v1::Driver& driver, Reporter& reporter) {
+Invocation driver_step(const Invocation& call, const Environment& environment,
+                       const v1::Driver& driver, Reporter& reporter) {
   const Command& command = *find_command("driver");
   Invocation step = {&command};
   const auto set = [&](std::string_view name, const std::string& value) {
@@ -58,7 +59,7 @@ Invocation driver_step(const Invocation& call, const v1::Driver& driver, Reporte
   set("words", v1::packed_words(words));
   if (driver.is_cached()) set("is_cached", "true");
 
-  for (const auto& [key, value] : environment_for(call)) {
+  for (const auto& [key, value] : environment) {
     if (std::ranges::count(driver.client_environment(), key) > 0) {
       step.environment[key] = value;
     } else if (call.environment.contains(key) && !is_runtime_setting(key)) {
@@ -80,7 +81,7 @@ class Placer {
     const std::string name = step.arguments.one("driver");
     for (const auto& [driver, place] : installed()) {
       if (driver.name() != name) continue;
-      placed.step = driver_step(step, driver, reporter_);
+      placed.step = driver_step(step, placed.environment, driver, reporter_);
       placed.place = place;
       return placed;
     }

@@ -55,8 +55,7 @@ std::string annotations_text(const Annotations& annotations) {
 
 std::vector<std::string> parse_labels(std::string_view text) {
   require_at_most(kMaxLabelsBytes, text);
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = without_byte_order_mark(text);
   std::vector<std::string> labels;
   while (!text.empty()) {
     labels.emplace_back(trim(take_line(text)));

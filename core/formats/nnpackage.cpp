@@ -87,9 +87,8 @@ void read_wiring(const Json& manifest, Package& package) {
 }
 
 void read_settings(const std::string& name, std::string_view text, Package& package) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   require(text.find('\0') == std::string_view::npos, name, " is not UTF-8 text");
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = without_byte_order_mark(text);
   while (!text.empty()) {
     std::string_view line = take_line(text);
     line = trim(line.substr(0, line.find('#')));

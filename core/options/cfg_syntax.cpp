@@ -225,9 +225,4 @@ Bytes read_cfg(const std::filesystem::path& path) {
   }
 }
 
-std::string_view without_byte_order_mark(std::string_view text) {
-  constexpr std::string_view kMark = "\xEF\xBB\xBF";
-  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
-}
-
 }  // namespace oned

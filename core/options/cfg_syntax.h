@@ -77,6 +77,4 @@ std::string one_line_value(const CfgFile::Section& section, const CfgFile::Entry
 /// A cfg file or its like. Fails as a bad cfg, also if it is too large for one.
 Bytes read_cfg(const std::filesystem::path& path);
 
-std::string_view without_byte_order_mark(std::string_view text);
-
 }  // namespace oned

@@ -4,6 +4,7 @@
 #include <sstream>
 #include <utility>
 
+#include "core/base/lines.h"
 #include "core/options/command_schema.h"
 #include "core/options/one_folders.h"
 #include "core/options/spelling.h"

@@ -8,9 +8,8 @@
 namespace oned {
 
 std::vector<IniLine> read_plain_ini(std::string_view text, const std::string& name) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   require(text.find('\0') == std::string_view::npos, name, " is not UTF-8 text");
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = without_byte_order_mark(text);
   std::vector<IniLine> entries;
   std::optional<std::string> section;
   for (int number = 1; !text.empty(); ++number) {

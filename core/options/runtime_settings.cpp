@@ -1,9 +1,8 @@
 #include "core/options/runtime_settings.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
+#include "core/base/child_process.h"
 #include "core/options/spelling.h"
 
 namespace oned {
@@ -18,13 +17,10 @@ bool is_runtime_setting(std::string_view key) {
 }
 
 std::map<std::string, std::string> runtime_settings_in_environment() {
-  std::map<std::string, std::string> settings;
-  for (char** variable = environ; *variable != nullptr; ++variable) {
-    const std::string_view entry = *variable, key = entry.substr(0, entry.find('='));
-    if (is_runtime_setting(key) && entry.size() > key.size() + 1) {
-      settings.emplace(key, entry.substr(key.size() + 1));
-    }
-  }
+  Environment settings = environment_of_this_process();
+  std::erase_if(settings, [](const auto& entry) {
+    return !is_runtime_setting(entry.first) || entry.second.empty();
+  });
   return settings;
 }
 

@@ -5,13 +5,13 @@
 #include <sstream>
 
 #include "core/base/error.h"
+#include "core/base/lines.h"
 
 namespace oned {
 
 std::vector<std::vector<std::string>> parse_sample_list(std::string_view text) {
   require(text.find('\0') == std::string_view::npos, "a list of samples must be UTF-8 text");
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = without_byte_order_mark(text);
 
   std::vector<std::vector<std::string>> samples;
   std::string unix_text(text);

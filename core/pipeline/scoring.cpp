@@ -157,7 +157,7 @@ std::unique_ptr<Scorer> open_scorer(const Step& step, const EntryPoint& entry,
   const InputFile& file = input_file(step, "labels");
   const Bytes bytes = map_input(file);
   std::string_view text = bytes.text();
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   return with_context(file.name, [&] {
     const size_t start = text.find_first_not_of(" \t\r\n");
     if (start < text.size() && text[start] == '{')

@@ -110,7 +110,7 @@ void add_scheduling(const inference::Config& config, Options& options) {
 inference::Config parse_config_text(std::string_view text, Reporter& reporter) {
   require(text.size() <= kMaxConfigBytes, "it has ", text.size(), " bytes, and the limit is ",
           kMaxConfigBytes);
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   Complaints complaints(reporter);
   std::string lines;  // Protobuf ends a comment only at LF.
   while (!text.empty()) lines.append(take_line(text)) += '\n';

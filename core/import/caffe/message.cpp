@@ -31,7 +31,7 @@ struct Remarks : pb::io::ErrorCollector {
 };
 
 std::vector<Message::Unknown> parse_text(std::string_view text, pb::Message& message) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   // Only LF ends the parser's comments.
   std::string lines;
   while (!text.empty()) lines.append(take_line(text)) += '\n';

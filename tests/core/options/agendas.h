@@ -9,6 +9,16 @@
 
 namespace oned {
 
+template <class Body>
+Error error_of(const Body& body) {
+  try {
+    body();
+  } catch (const Error& error) {
+    return error;
+  }
+  return {ErrorKind::kCheckFailed, "accepted"};
+}
+
 /// In its command lines, FILE stands for the file that write() makes.
 class AgendaTest : public testing::Test {
  protected:
@@ -35,12 +45,7 @@ class AgendaTest : public testing::Test {
   }
 
   Error fault_of(const std::string& line) {
-    try {
-      agenda_of(line);
-    } catch (const Error& error) {
-      return error;
-    }
-    return {ErrorKind::kCheckFailed, "accepted"};
+    return error_of([&] { agenda_of(line); });
   }
 
   TemporaryFolder folder_;

@@ -3,6 +3,7 @@
 #include "core/base/file.h"
 #include "core/options/cfg_syntax.h"
 #include "core/options/invocation.h"
+#include "tests/core/options/agendas.h"
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
 
@@ -68,12 +69,7 @@ class Cfg : public testing::Test {
   }
 
   Error fault_of(const std::string& text) {
-    try {
-      read(text);
-    } catch (const Error& error) {
-      return error;
-    }
-    return {ErrorKind::kCheckFailed, "accepted"};
+    return error_of([&] { read(text); });
   }
 
   static std::string section(const std::string& name, const std::string& more = "") {
