@@ -11,6 +11,7 @@ project(oned VERSION 0.1.0 LANGUAGES C CXX)
 
 option(ONED_BUILD_TESTS "Build the tests and benchmarks" OFF)
 option(ONED_WERROR "Treat warnings in the product's source as errors" OFF)
+option(ONED_FUZZ "Instrument for libFuzzer and line coverage; needs clang" OFF)
 set(ONED_SANITIZE "" CACHE STRING "Value of -fsanitize, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -37,6 +38,15 @@ include_directories(SYSTEM ${ONED_GENERATED_DIR})
 if(ONED_SANITIZE)
   add_compile_options(-fsanitize=${ONED_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${ONED_SANITIZE})
+endif()
+
+if(ONED_FUZZ)
+  # Continuous profiles survive a worker's _exit and a daemon's SIGKILL.
+  set(profile -fprofile-instr-generate -fprofile-continuous)
+  add_compile_options(-fsanitize=fuzzer-no-link ${profile} -fcoverage-mapping
+                      -fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/unguided.txt
+                      "SHELL:-Xclang -fno-pch-timestamp")
+  add_link_options(${profile})
 endif()
 
 find_program(MOLD mold)

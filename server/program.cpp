@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "core/base/error.h"
+#include "core/base/limits.h"
 #include "core/base/version.h"
 #include "core/options/help.h"
 #include "core/options/invocation.h"
@@ -46,8 +47,20 @@ void make_first_access(const DaemonSettings& settings, const std::string& hosts)
             << " --certificate " << settings.tls.certificate.filename().string() << '\n';
 }
 
+void set_limits(const Options& options) {
+  for (Limit* limit : limits::all()) limit->set(options.integer(limit->definition.flag));
+}
+
+/// A worker's further words are the limits' settings, in their order.
+bool is_worker(const std::vector<std::string>& words) {
+  return words.size() == 1 + limits::all().size() && words[0] == kWorkerFlag;
+}
+
 void run(const std::vector<std::string>& words, const Engine& engine) {
-  if (words == std::vector<std::string>{kWorkerFlag}) run_worker(engine);
+  if (is_worker(words)) {
+    for (size_t i = 1; i < words.size(); ++i) limits::all()[i - 1]->set(std::stoll(words[i]));
+    run_worker(engine);
+  }
   const Command* command = &daemon_command();
   Arguments arguments = parse_flags(command, words);
   if (arguments.has("help") || arguments.has("version")) {
@@ -61,6 +74,7 @@ void run(const std::vector<std::string>& words, const Engine& engine) {
     make_first_access(read_settings(arguments, engine), arguments.one("init"));
   } else {
     const DaemonSettings settings = read_settings(arguments, engine);
+    set_limits(arguments.settings(*command));
     for (const char* secret : {"ONED_NATS", "ONED_TOKEN"})
       unsetenv(secret);  // Workers inherit the rest.
     std::signal(SIGPIPE, SIG_IGN);

@@ -12,6 +12,7 @@
 #include <fstream>
 
 #include "core/base/error.h"
+#include "core/base/limits.h"
 #include "proto/oned/v1/worker.pb.h"
 #include "server/log.h"
 #include "server/worker_main.h"
@@ -36,10 +37,13 @@ pid_t spawn(const std::filesystem::path& program, const std::filesystem::path& f
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
 
-  const char* arguments[] = {"oned", kWorkerFlag, nullptr};
+  std::vector<std::string> words = {"oned", kWorkerFlag};
+  for (const Limit* limit : limits::all()) words.push_back(std::to_string(limit->setting()));
+  std::vector<char*> arguments(words.size() + 1);
+  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
   pid_t pid = 0;
-  const int error = posix_spawn(&pid, program.c_str(), &files, &attributes,
-                                const_cast<char**>(arguments), environ);
+  const int error =
+      posix_spawn(&pid, program.c_str(), &files, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   if (error != 0) {

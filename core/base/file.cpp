@@ -9,6 +9,7 @@
 #include <random>
 
 #include "core/base/error.h"
+#include "core/base/limits.h"
 
 namespace oned {
 
@@ -25,6 +26,7 @@ Bytes map_file(const std::filesystem::path& path, const std::string& name) {
   if (!file || fstat(file.get(), &status) != 0) fail_with_errno("cannot read " + name);
   require(S_ISREG(status.st_mode), "cannot read ", name, ": it is not a regular file");
   const auto size = static_cast<size_t>(status.st_size);
+  limits::file_bytes.check(name + " has", size);
   if (size == 0) return {};
   void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
   if (start == MAP_FAILED) fail_with_errno("cannot map " + name);

@@ -4,6 +4,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "core/base/limits.h"
 #include "core/ir/inference.h"
 #include "core/ir/sparsity.h"
 
@@ -14,7 +15,8 @@ namespace {
 constexpr int64_t kMaxElements = int64_t{1} << 48;
 
 void verify_shape(const Shape& shape) {
-  require(shape.rank() <= kMaxRank, "rank ", shape.rank(), " is past the limit of ", kMaxRank);
+  assert(limits::rank.value() <= kMaxRank);
+  if (shape.has_rank()) limits::rank.check("a tensor has", shape.rank());
   int64_t elements = 1;
   for (const Dim& dim : shape) {
     const int64_t size = std::max<int64_t>(dim.value_or(1), 1);
@@ -76,6 +78,9 @@ void verify_ports(const std::vector<Signature::Port>& ports, int64_t count) {
 
 void verify(const TensorType& type) {
   verify_shape(type.shape);
+  if (type.shape.is_static() && has_fixed_size(type.dtype) &&
+      !limits::tensor_bytes.allows(type.bytes()))
+    limits::tensor_bytes.refuse(concat(type.dtype, type.shape, " takes"), type.bytes());
   const Quantization& q = type.quantization;
   require(q.scale.size() == q.zero_point.size(), "it has ", q.scale.size(), " scales, but ",
           q.zero_point.size(), " zero points");

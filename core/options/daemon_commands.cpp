@@ -1,3 +1,4 @@
+#include "core/base/limits.h"
 #include "core/options/table_rows.h"
 
 namespace oned {
@@ -77,6 +78,17 @@ std::vector<Option> daemon_options() {
   };
 }
 
+std::vector<Option> with_limits(std::vector<Option> options) {
+  static std::map<const Limit*, std::string> defaults;  // An option only points at its texts.
+  for (const Limit* limit : limits::all()) {
+    const Limit::Definition& row = limit->definition;
+    const auto highest = static_cast<double>(row.highest);
+    options.push_back(with_default(defaults[limit] = std::to_string(row.usual),
+                                   number(kInteger, row.flag, 1, highest, row.help)));
+  }
+  return options;
+}
+
 std::vector<Option> daemon_controls() {
   std::vector<Option> controls = basic_controls();
   controls.push_back(valued(kText, "config", 'C', "FILE", "take missing options from this file"));
@@ -89,7 +101,7 @@ const Command& daemon_command() {
   static const Command command = {
       .typed = "oned",
       .summary = "the daemon that compiles and runs neural networks for onecc",
-      .options = daemon_options(),
+      .options = with_limits(daemon_options()),
       .controls = daemon_controls()};
   return command;
 }
