@@ -3,10 +3,12 @@
 import re
 from functools import cache
 
+import numpy as np
 import pytest
 from programs import REPOSITORY
 from tensorflow_graphs import (
     assert_same,
+    graph_of,
     infer,
     operators_in,
     run_on_tensorflow,
@@ -64,3 +66,15 @@ def test_every_operator_has_a_case():
     listed = re.findall(r"`([A-Z_]\w+)`", page)
     assert len(listed) > 200
     assert [name for name in listed if name not in tested and not ELSEWHERE.fullmatch(name)] == []
+
+
+def test_elementary_functions_keep_their_precision_at_both_ends(product):
+    x = np.float32([1e-9, -1e-9, 3e-5, 89, 1e25])
+    functions = [tf.math.log1p, tf.math.expm1, tf.asinh, tf.cosh, lambda x: tf.atanh(x[:3])]
+    graph, _ = graph_of(lambda x: [function(x) for function in functions], [x])
+    (product.user.folder / "ends.pb").write_bytes(graph.as_graph_def().SerializeToString())
+    ours = infer(product.user, "ends.pb", [x])
+    exact = [np.log1p, np.expm1, np.arcsinh, np.cosh, lambda x: np.arctanh(x[:3])]
+    with np.errstate(over="ignore"):
+        for actual, function in zip(ours, exact, strict=True):
+            np.testing.assert_allclose(actual, function(x.astype(float)).astype("f4"), 1e-5)

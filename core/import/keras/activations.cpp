@@ -1,3 +1,4 @@
+#include "core/import/common/elementary.h"
 #include "core/import/keras/call.h"
 
 namespace oned::keras {
@@ -75,11 +76,6 @@ Values silu(Call& c) {
 Values mish(Call& c) {
   Value* x = c.x();
   return {gated(c.e, x, c.e.emit("TANH", {softplus(c.e, x)}))};
-}
-
-Values softsign(Call& c) {
-  Value* x = c.x();
-  return {c.e.emit("DIV", {x, with(c.e, "ADD", c.e.emit("ABS", {x}), 1)})};
 }
 
 Values log_sigmoid(Call& c) { return {c.e.emit("NEG", {softplus(c.e, c.e.emit("NEG", {c.x()}))})}; }
@@ -165,7 +161,7 @@ constexpr Lowering kFunctions[] = {
     {"soft_shrink", shrink},
     {"softmax softmax_v2", softmax_function},
     {"softplus", [](Call& c) -> Values { return {softplus(c.e, c.x())}; }},
-    {"softsign", softsign},
+    {"softsign", [](Call& c) -> Values { return {softsign({c.e, c.x()})}; }},
     {"sparse_plus", sparse_plus},
     {"sparse_sigmoid", [](Call& c) -> Values { return {sparse_sigmoid(c.e, c.x())}; }},
     {"squareplus", squareplus},

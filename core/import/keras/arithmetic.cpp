@@ -1,3 +1,4 @@
+#include "core/import/common/elementary.h"
 #include "core/import/keras/call.h"
 
 namespace oned::keras {
@@ -195,7 +196,7 @@ constexpr Lowering kLowerings[] = {
     {"sqrt", [](Call& c) { return real_unary(c, "SQRT"); }},
     {"log2", [](Call& c) { return logarithm(c, 2); }},
     {"log10", [](Call& c) { return logarithm(c, 10); }},
-    {"log1p", [](Call& c) -> Values { return {c.e.emit("LOG", {with(c.e, "ADD", c.x(), 1)})}; }},
+    {"log1p", [](Call& c) -> Values { return {log1p(Term(c.e, c.x()))}; }},
     {"reciprocal",
      [](Call& c) -> Values { return {c.e.emit("DIV", {c.e.scalar(1, DType::kFloat32), c.x()})}; }},
     {"square", [](Call& c) -> Values { return {power(c.e, promoted(c.e, {c.in()})[0], 2)}; }},

@@ -2,22 +2,10 @@
 
 #include <cmath>
 
+#include "core/import/common/elementary.h"
 #include "core/import/common/formulas.h"
 
 namespace oned::onnx {
-
-// Both divide the rounding error of `u` out again. Where the quotient is not used, its divisor is
-// 1, since calibration refuses an infinity.
-
-Term log1p(Term x) {
-  const Term u = x + 1, corrected = u.then("LOG") * (x / (u - 1).where(u != 1, 1));
-  return x.where((u == 1) | (u == INFINITY), corrected);
-}
-
-Term expm1(Term x) {
-  const Term u = x.then("EXP"), corrected = (u - 1) * (x / u.then("LOG").where(u != 1, 1));
-  return x.where(u == 1, corrected.where(x.then("ABS") < 1, u - 1));
-}
 
 Term softplus(Term x) { return log1p((-x.then("ABS")).then("EXP")) + x.then("RELU"); }
 
@@ -26,8 +14,6 @@ Term scaled_elu(Term x, float alpha) { return x.like(layers::elu(x.emitter(), x,
 Term hard_sigmoid(Term x, float alpha, float beta) {
   return (x * alpha + beta).then("RELU").at_most(1);
 }
-
-Term softsign(Term x) { return x / (x.then("ABS") + 1); }
 
 bool is_weights(const Value* value) {
   const Node* node = value->producer();

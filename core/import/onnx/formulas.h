@@ -6,13 +6,9 @@ namespace oned::onnx {
 
 // What several families of operators are made of.
 
-/// Without the rounding of 1 + x.
-Term log1p(Term x);
-Term expm1(Term x);
 Term softplus(Term x);
 Term scaled_elu(Term x, float alpha);
 Term hard_sigmoid(Term x, float alpha, float beta);
-Term softsign(Term x);
 
 /// NumPy's matmul, for any type of number.
 Term product(Term a, Term b);

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/import/common/elementary.h"
 #include "core/import/common/subgraphs.h"
 #include "core/import/onnx/formulas.h"
 #include "core/import/onnx/scope.h"

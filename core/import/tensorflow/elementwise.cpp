@@ -1,5 +1,7 @@
 #include <cmath>
 
+#include "core/import/common/elementary.h"
+#include "core/import/common/formulas.h"
 #include "core/import/tensorflow/call.h"
 
 namespace oned::tensorflow {
@@ -21,25 +23,7 @@ Term relu6(Term x) { return is_float(x->dtype()) ? x.then("RELU6") : x.at_least(
 Term selu(Term x) {
   return x.then("ELU").then("LEAKY_RELU", {{"alpha", 1.67326324F}}) * 1.05070099;
 }
-Term log_of_one_plus(Term x) { return (x + 1).then("LOG"); }
-Term exp_less_one(Term x) { return x.then("EXP") - 1; }
-/// In a form that does not overflow.
-Term softplus(Term x) { return log_of_one_plus((-x.then("ABS")).then("EXP")) + x.then("RELU"); }
-Term softsign(Term x) { return x / (x.then("ABS") + 1); }
-Term reciprocal(Term x) { return x.like(1) / x; }
-Term tangent(Term x) { return x.then("SIN") / x.then("COS"); }
-Term other_leg(Term x) { return ((x.like(1) - x) * (x + 1)).then("SQRT"); }
-Term arc_sine(Term x) { return x.with("ATAN2", other_leg(x)); }
-Term arc_cosine(Term x) { return other_leg(x).with("ATAN2", x); }
-Term arc_tangent(Term x) { return x.with("ATAN2", 1); }
-Term hyperbolic_cosine(Term x) { return (x.then("EXP") + (-x).then("EXP")) * 0.5; }
-Term hyperbolic_sine(Term x) { return x.then("TANH") * hyperbolic_cosine(x); }
-Term area_sine(Term x) {
-  return (x.then("ABS") + (x * x + 1).then("SQRT")).then("LOG") * x.then("SIGN");
-}
-Term area_cosine(Term x) { return (x + ((x - 1) * (x + 1)).then("SQRT")).then("LOG"); }
-Term area_tangent(Term x) { return ((x + 1) / (x.like(1) - x)).then("LOG") * 0.5; }
-Term is_nan(Term x) { return x != x; }  // NOLINT(misc-redundant-expression)
+Term softplus(Term x) { return x.like(layers::softplus(x.emitter(), x)); }
 Term is_infinite(Term x) { return x.then("ABS") == INFINITY; }
 Term is_finite(Term x) { return x.then("ABS") < INFINITY; }
 Term zeros_like(Term x) { return filled(x.emitter(), x.sizes(), x.like(0)); }
@@ -71,7 +55,7 @@ Term quotient_or_zero(Term x, Term y) { return (x / y).where(y != 0, 0); }
 Term product_or_zero(Term x, Term y) { return (x * y).where(y != 0, 0); }
 Term zero_or_quotient(Term x, Term y) { return (x / y).where(x != 0, 0); }
 Term zero_or_times_log(Term x, Term y) { return (x * y.then("LOG")).where(x != 0, 0); }
-Term zero_or_times_log1p(Term x, Term y) { return zero_or_times_log(x, y + 1); }
+Term zero_or_times_log1p(Term x, Term y) { return (x * log1p(y)).where(x != 0, 0); }
 
 Term power(Term x, Term y) {
   const bool squares = y->is_constant() && y->shape().rank() == 0 && number_at(y->view(), 0) == 2;
@@ -159,7 +143,7 @@ constexpr Lowering kLowerings[] = {
     {"Erf", same_in_circle, "Erf"},
     {"Erfc", of_one<complementary_error>, "", "as 1 - erf(x)"},
     {"Exp", same_in_circle, "EXP"},
-    {"Expm1", of_one<exp_less_one>, "", "as exp(x) - 1"},
+    {"Expm1", of_one<expm1>},
     {"Floor", same_in_circle, "FLOOR"},
     {"FloorDiv", same_in_circle, "FLOOR_DIV"},
     {"FloorMod", same_in_circle, "FLOOR_MOD"},
@@ -174,7 +158,7 @@ constexpr Lowering kLowerings[] = {
     {"Less", same_in_circle, "LESS"},
     {"LessEqual", same_in_circle, "LESS_EQUAL"},
     {"Log", same_in_circle, "LOG"},
-    {"Log1p", of_one<log_of_one_plus>, "", "as log(1 + x)"},
+    {"Log1p", of_one<log1p>},
     {"LogicalAnd", same_in_circle, "LOGICAL_AND"},
     {"LogicalNot", same_in_circle, "LOGICAL_NOT"},
     {"LogicalOr", same_in_circle, "LOGICAL_OR"},
