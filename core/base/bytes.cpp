@@ -30,9 +30,12 @@ Buffer::Buffer(size_t size) : size_(size) {
 
   constexpr size_t kHugePage = 2 << 20;
   const size_t alignment = size >= kHugePage ? kHugePage : kAlignment;
-  const size_t reserved = round_up(std::max<size_t>(size, 1), alignment);
-  memory_.reset(static_cast<std::byte*>(std::aligned_alloc(alignment, reserved)));
-  require(memory_ != nullptr, "out of memory: ", size, " bytes are needed");
+  // A small one is not rounded up, so that ASan sees where it ends.
+  const size_t reserved = size >= kHugePage ? round_up(size, kHugePage) : std::max<size_t>(size, 1);
+  void* memory = nullptr;
+  require(posix_memalign(&memory, alignment, reserved) == 0, "out of memory: ", size,
+          " bytes are needed");
+  memory_.reset(static_cast<std::byte*>(memory));
   if (alignment == kHugePage) madvise(data(), reserved, MADV_HUGEPAGE);  // Fewer TLB misses.
   std::memset(data(), 0, size);
 }
