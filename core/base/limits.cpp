@@ -24,7 +24,7 @@ constinit Limit rank({"max_rank", "axes", 12, 12, "the most axes of a tensor"});
 constinit Limit operators({"max_operators", "operators", 500'000, 100'000'000,
                            "the most operators of a model, with its functions inlined"});
 // Each level takes stack.
-constinit Limit nesting({"max_nesting", "levels", 64, 256,
+constinit Limit nesting({"max_nesting", "levels", 100, 256,
                          "how deep subgraphs and functions may lie within each other"});
 
 std::span<Limit* const> all() {

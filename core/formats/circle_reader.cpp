@@ -1,5 +1,6 @@
 #include <unordered_set>
 
+#include "core/base/limits.h"
 #include "core/formats/circle.h"
 #include "core/formats/custom_options.h"
 #include "core/formats/dimension_symbols.h"
@@ -25,9 +26,33 @@ auto& item(Items& items, int64_t index, std::string_view what) {
   return items[index];
 }
 
+/// Tables may share their vectors and each other, so a small file could stand for a huge model.
+void require_bounded(const circle::Model& root, size_t file_size) {
+  uint64_t operators = 0, items = 0;
+  const auto count = [&](const auto*... vectors) {
+    constexpr int kMaxItemsPerByte = 16;
+    items += (flatbuffers::VectorLength(vectors) + ...);
+    require(items <= kMaxItemsPerByte * file_size,
+            "the file is corrupt: it refers to its parts over and over");
+  };
+  for (const circle::SubGraph* subgraph : flat::tables(root.subgraphs())) {
+    count(subgraph->name(), subgraph->inputs(), subgraph->outputs());
+    operators += flatbuffers::VectorLength(subgraph->operators());
+    limits::operators.check("it has at least", operators);
+    for (const circle::Operator* op : flat::tables(subgraph->operators()))
+      count(op->inputs(), op->outputs(), op->intermediates(), op->mutating_variable_inputs());
+    for (const circle::Tensor* tensor : flat::tables(subgraph->tensors())) {
+      count(tensor->name(), tensor->shape(), tensor->shape_signature());
+      if (const auto* q = tensor->quantization())
+        count(q->scale(), q->zero_point(), q->min(), q->max());
+    }
+  }
+}
+
 const circle::Model& verified_root(const Bytes& file) {
   flatbuffers::Verifier verifier = flat::verifier_of(file);
   require(verifier.VerifyBuffer<circle::Model>(nullptr), "the file is truncated or corrupt");
+  require_bounded(*circle::GetModel(file.data()), file.size());
   return *circle::GetModel(file.data());
 }
 

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "core/base/error.h"
+#include "core/base/limits.h"
 
 namespace oned {
 namespace {
@@ -61,9 +62,12 @@ bool is_zip(const Bytes& file) { return file.text().starts_with("PK\x03\x04"); }
 
 ZipArchive::ZipArchive(Bytes file) : file_(std::move(file)) {
   Cursor cursor(file_);
+  uint64_t expanded = 0;
   for (int place = 0; archive_entry* entry = cursor.next(); ++place) {
     const char* name = archive_entry_pathname(entry);
     if (name == nullptr || archive_entry_filetype(entry) != AE_IFREG) continue;
+    expanded += std::max<int64_t>(archive_entry_size(entry), 0);
+    limits::archive_bytes.check("the zip archive expands to at least", expanded);
     files_[std::filesystem::path(name).lexically_normal()] = place;
   }
 }
@@ -72,9 +76,9 @@ Bytes ZipArchive::read(const std::string& path) const {
   Cursor cursor(file_);
   for (int skipped = 0; skipped < files_.at(path); ++skipped) cursor.next();
   const int64_t size = archive_entry_size(cursor.next());
-  const int64_t limit = std::min(kMaxFileBytes, kMaxExpansion * std::ssize(file_));
+  const int64_t limit = kMaxExpansion * std::ssize(file_);
   require(0 <= size && size <= limit, path, " expands to ", size, " bytes, past the limit of ",
-          limit);
+          kMaxExpansion, " times the archive's size");
   Buffer bytes(size);
   with_context(path, [&] { cursor.read(bytes); });
   return std::move(bytes).freeze();

@@ -14,7 +14,6 @@ class ZipArchive {
  public:
   /// No file may expand to more than this many times the archive's size, which deflate never does.
   static constexpr int64_t kMaxExpansion = 1100;
-  static constexpr int64_t kMaxFileBytes = int64_t{16} << 30;
 
   explicit ZipArchive(Bytes file);
 

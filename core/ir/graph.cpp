@@ -4,6 +4,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/base/limits.h"
+
 namespace oned {
 
 bool Value::is_graph_output() const {
@@ -67,6 +69,7 @@ std::string Graph::fresh_name(std::string_view hint) {
 
 Node* Graph::add_node(Operator op, std::span<Value* const> inputs, std::span<Value* const> outputs,
                       Node* before) {
+  limits::operators.check("a graph needs at least", nodes_.size() + 1);
   const auto position = nodes_.emplace(before ? before->position_ : nodes_.end(), std::move(op));
   Node* node = &*position;
   node->position_ = position;

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/base/limits.h"
 #include "core/ir/verifier.h"
 #include "core/ops/control_flow.h"
 #include "core/ops/resources.h"
@@ -60,8 +61,7 @@ class CallWalker {
   void walk(int graph, int depth) {
     Extent& extent = extents_[graph];
     require(!extent.is_open, "subgraph ", graph, " calls itself, and recursion is not supported");
-    require(depth + extent.depth <= kMaxCallDepth, "subgraphs are nested past the limit of ",
-            kMaxCallDepth);
+    limits::nesting.check("subgraphs are nested by", depth + extent.depth);
     if (extent.chains > 0) return;
     extent = {.is_open = true, .chains = 1};
     for (const Node& node : model_.graphs[graph].nodes()) {

@@ -8,7 +8,6 @@
 
 namespace oned {
 
-constexpr int kMaxCallDepth = 32;
 /// The runtime prepares a subgraph once for each chain of calls that leads to it.
 constexpr int64_t kMaxCallChains = 100'000;
 

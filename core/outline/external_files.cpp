@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/base/error.h"
+#include "core/outline/protobuf_file.h"
 #include "proto/models/onnx.pb.h"
 
 namespace oned {
@@ -55,10 +56,11 @@ Paths external_files(const Bytes& model) {
   constexpr std::string_view kKey = "\x08location";
   wire::Model parsed;
   if (!looks_like_onnx(model) || model.size() > INT_MAX ||
-      memmem(model.data(), model.size(), kKey.data(), kKey.size()) == nullptr ||
-      !parsed.ParseFromArray(model.data(), static_cast<int>(model.size()))) {
+      memmem(model.data(), model.size(), kKey.data(), kKey.size()) == nullptr) {
     return {};
   }
+  require_few_operators(model, {wire::Model::kGraphFieldNumber, wire::Graph::kNodesFieldNumber});
+  if (!parse_protobuf(model, parsed)) return {};
   Paths paths;
   collect(parsed.graph(), paths);
   for (const wire::Function& function : parsed.functions()) {

@@ -1,5 +1,5 @@
-#include "core/base/lines.h"
 #include "core/import/onnx/importer.h"
+#include "core/options/spelling.h"
 #include "core/outline/external_files.h"
 #include "core/passes/integer_fusion.h"
 #include "core/passes/layout.h"
@@ -13,12 +13,7 @@ namespace oned {
 namespace {
 
 std::vector<std::string> names_in(const Options& options, const std::string& flag) {
-  std::vector<std::string> names;
-  std::istringstream list(options.has(flag) ? options.text(flag) : "");
-  for (std::string name; std::getline(list, name, ',');) {
-    if (!trim(name).empty()) names.emplace_back(trim(name));
-  }
-  return names;
+  return comma_list(options.has(flag) ? options.text(flag) : "");
 }
 
 std::map<std::string, Shape> shapes_in(const Options& options, const std::string& flag) {

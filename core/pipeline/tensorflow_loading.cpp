@@ -1,8 +1,8 @@
 #include "core/base/file.h"
-#include "core/base/lines.h"
 #include "core/import/keras/importer.h"
 #include "core/import/tensorflow/bcq.h"
 #include "core/import/tensorflow/importer.h"
+#include "core/options/spelling.h"
 #include "core/passes/registry.h"
 #include "core/pipeline/cut_flags.h"
 #include "core/pipeline/importers.h"
@@ -33,10 +33,7 @@ std::string chosen_format(const Options& options) {
 }
 
 std::vector<std::string> words_of(const Options& options, std::string_view name) {
-  std::vector<std::string> words;
-  std::istringstream list(options.has(name) ? options.text(name) : "");
-  for (std::string word; std::getline(list, word, ',');) words.emplace_back(trim(word));
-  return words;
+  return comma_list(options.has(name) ? options.text(name) : "");
 }
 
 /// Empty unless the folder is a SavedModel.

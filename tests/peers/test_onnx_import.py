@@ -161,7 +161,7 @@ def test_functions_that_never_end_are_refused(product):
         for a, b in zip(names, names[1:], strict=False)
     )
     assert (
-        "expand past the limit"
+        "--max_operators"
         in imported(product.user, with_functions(doubling + inner), status=1).stderr
     )
 

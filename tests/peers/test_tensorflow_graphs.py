@@ -256,11 +256,11 @@ def calling(callees):
         (INPUT + node("y", "Conv2D", "x"), "attribute padding is missing"),
         (constant("y", [2], "tensor_content: 'abc'"), "it has 3 bytes"),
         (constant("y", [2], "float_val: [1, 2, 3]"), "it lists 3 elements"),
-        (constant("y", [1 << 20, 1 << 20], "float_val: 1"), "past the limit of 2 GiB"),
+        (constant("y", [1 << 15, 1 << 15], "float_val: 1"), "past the limit of 2 GiB"),
         (calling([["f0"]]), "calls are recursive"),
         (
             calling([[f"f{i + 1}"] * 9 for i in range(12)] + [["Identity"]]),
-            "unfolds past the limit",
+            "--max_operators",
         ),
     ],
     ids=lambda value: value if len(value) < 40 else "",

@@ -7,6 +7,7 @@
 
 #include "core/base/error.h"
 #include "core/base/lines.h"
+#include "core/outline/protobuf_file.h"
 #include "proto/models/caffe.pb.h"
 #include "proto/models/caffe2.pb.h"
 
@@ -109,9 +110,11 @@ Message Message::parse(const Bytes& file, Schema schema, std::vector<Unknown>* u
     std::vector<Unknown> skipped = parse_text(file.text(), *message);
     if (unknown != nullptr) *unknown = std::move(skipped);
   } else {
-    require(message->ParseFromArray(file.data(), static_cast<int>(file.size())),
-            "it is truncated, or not a ", schema == Schema::kCaffe2Net ? "Caffe2" : "Caffe",
-            " file");
+    static_assert(int{wire::Net::kLayersFieldNumber} == caffe2::wire::Net::kOpFieldNumber);
+    for (const int field : {wire::Net::kLayerFieldNumber, wire::Net::kLayersFieldNumber})
+      require_few_operators(file, {field});
+    require(parse_protobuf(file, *message), "it is truncated, or not a ",
+            schema == Schema::kCaffe2Net ? "Caffe2" : "Caffe", " file");
   }
   return Message(message);
 }

@@ -3,11 +3,10 @@
 #include <iterator>
 #include <utility>
 
+#include "core/base/limits.h"
+
 namespace oned::keras {
 namespace {
-
-/// Nested models that call each other several times multiply.
-constexpr int64_t kMaxCalls = 200'000;
 
 std::vector<std::string> words_in(std::string_view text) {
   std::istringstream words{std::string(text)};
@@ -201,11 +200,7 @@ bool list_unsupported(Import& import, const Layer& layer) {
 }
 
 std::optional<Items> lower(Import& import, Emitter& e, const Layer& layer, Arguments arguments) {
-  if (++import.calls > kMaxCalls) {
-    if (import.calls == kMaxCalls + 1)
-      import.problems.add(concat("more calls than the limit of ", kMaxCalls), layer.name);
-    return std::nullopt;
-  }
+  limits::operators.check("it unfolds to at least", ++import.calls);
   if (list_unsupported(import, layer)) return std::nullopt;
   try {
     const Value* last_before = &e.graph().values().back();
@@ -234,6 +229,7 @@ std::optional<Items> lower(Import& import, Emitter& e, const Layer& layer, Argum
     }
     return results;
   } catch (const Error& error) {
+    if (!limits::operators.allows(import.calls)) throw;
     import.problems.add(concat(layer.type, ": ", error.what()), layer.name);
     return std::nullopt;
   } catch (const Listed&) {

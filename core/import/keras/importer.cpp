@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "core/base/limits.h"
 #include "core/import/common/port_names.h"
 #include "core/import/keras/network.h"
 #include "core/import/keras/saved_file.h"
@@ -11,6 +12,16 @@
 
 namespace oned::keras {
 namespace {
+
+/// Nested models that call each other several times multiply. Fails past the limit.
+uint64_t count_calls(const Layer& layer) {
+  uint64_t calls = 1;
+  for (const Layer& child : layer.children) {
+    calls += std::max<size_t>(child.calls.size(), 1) * count_calls(child);
+    limits::operators.check("it unfolds to at least", calls);
+  }
+  return calls;
+}
 
 using Ports = std::vector<Network::Port>;
 
@@ -81,6 +92,7 @@ DType dtype_in(const Item& name) {
 
 Model import_model(const Bytes& file, const Cut& cut) {
   const auto [version, model] = read_saved_file(file);
+  count_calls(model);
   Import import{version};
   if (model.lowering != find_layer_lowering("Functional")) {
     fail("its class ", model.type,

@@ -1,11 +1,9 @@
 #include "core/base/error.h"
+#include "core/base/limits.h"
 #include "core/import/onnx/source.h"
 
 namespace oned::onnx {
 namespace {
-
-constexpr int kMaxDepth = 64;
-constexpr int64_t kMaxNodes = 2'000'000;
 
 /// How the names and attributes of one call's body read outside it.
 struct Frame {
@@ -24,8 +22,7 @@ class Inliner {
 
   /// Before anything is copied, since calls that double at each level never end.
   int64_t count_nodes(const SourceGraph& graph, int depth) {
-    require(depth <= kMaxDepth, "its functions call themselves, or are nested past the limit of ",
-            kMaxDepth);
+    limits::nesting.check("its functions call themselves, or it is nested by", depth);
     if (counts_.contains(&graph)) return counts_[&graph];
     int64_t count = 0;
     for (const SourceNode& node : graph.nodes) {
@@ -33,7 +30,7 @@ class Inliner {
       count += 1 + (function != nullptr ? count_nodes(function->body, depth + 1) : 0);
       for (const auto& [name, attribute] : node.attributes)
         count += attribute.graph ? count_nodes(*attribute.graph, depth + 1) : 0;
-      require(count <= kMaxNodes, "its functions expand past the limit of ", kMaxNodes, " nodes");
+      limits::operators.check("it unfolds to at least", count);
     }
     return counts_[&graph] = count;
   }

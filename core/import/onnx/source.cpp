@@ -8,6 +8,7 @@
 #include "core/ir/verifier.h"
 #include "core/ops/operands.h"
 #include "core/outline/external_files.h"
+#include "core/outline/protobuf_file.h"
 #include "proto/models/onnx.pb.h"
 
 namespace oned::onnx {
@@ -222,7 +223,8 @@ SourceModel read_source(const Bytes& file, const std::filesystem::path& folder) 
   const auto model = std::make_shared<wire::Model>();
   require(file.size() <= INT_MAX,
           "it is past protobuf's limit of 2 GiB; save it with external data");
-  require(model->ParseFromArray(file.data(), static_cast<int>(file.size())) && model->has_graph(),
+  require_few_operators(file, {wire::Model::kGraphFieldNumber, wire::Graph::kNodesFieldNumber});
+  require(parse_protobuf(file, *model) && model->has_graph(),
           "it is truncated, or not an ONNX model");
   // Files before version 3 name no operator set, and mean the first.
   require(model->ir_version() < 3 || !model->operator_sets().empty(),

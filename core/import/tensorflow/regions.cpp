@@ -3,7 +3,7 @@
 #include <set>
 #include <utility>
 
-#include "core/ops/call_graph.h"
+#include "core/base/limits.h"
 
 namespace oned::tensorflow {
 namespace {
@@ -92,8 +92,7 @@ class Nester {
   }
 
   int add_region(const Region& region) {
-    require(depth(region.parent) < kMaxCallDepth, "control flow is nested past the limit of ",
-            kMaxCallDepth);
+    limits::nesting.check("control flow is nested by", depth(region.parent) + 1);
     regions_.push_back(region);
     return static_cast<int>(regions_.size()) - 1;
   }
@@ -165,7 +164,7 @@ class Nester {
     // An optimizer may have moved a constant further out than the loop's other inputs.
     if (lies_in(outside, regions_[loop].parent) && !lies_in(outside, loop))
       regions_[loop].parent = outside;
-    require(depth(loop) <= kMaxCallDepth, "it is nested past the limit of ", kMaxCallDepth);
+    limits::nesting.check("it is nested by", depth(loop));
     return loop;
   }
 

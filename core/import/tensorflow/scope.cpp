@@ -2,16 +2,13 @@
 
 #include <unordered_map>
 
+#include "core/base/limits.h"
 #include "core/import/common/problems.h"
 #include "core/import/tensorflow/call.h"
 #include "core/import/tensorflow/regions.h"
 
 namespace oned::tensorflow {
 namespace {
-
-constexpr int kMaxDepth = 100;
-/// Calls are inlined, so a small file can ask for any amount of work.
-constexpr int64_t kMaxNodes = 1'000'000;
 
 bool changes_state(std::string_view type) {
   constexpr std::string_view kStarts[] = {
@@ -38,7 +35,7 @@ void name_results(Graph& graph, size_t first_new, const SourceNode& node, const 
 Objects Import::run(Emitter& e, const SourceNodes& nodes, const Routine& routine,
                     const Objects& arguments) {
   const std::unique_ptr<int, void (*)(int*)> leave(&++depth_, [](int* depth) { --*depth; });
-  require(depth_ <= kMaxDepth, "calls are recursive, or nested past the limit of ", kMaxDepth);
+  limits::nesting.check("calls are recursive, or nested by", depth_ - 1);
   require(arguments.size() == routine.arguments.size(), "it passes ", arguments.size(),
           " arguments to a function of ", routine.arguments.size());
   std::map<Edge, Object> given;
@@ -73,8 +70,7 @@ Objects Import::run(Emitter& e, const SourceNodes& nodes, const Routine& routine
     }
     stack.pop_back();
     if (given.contains(edge) || made[edge.node]) continue;
-    require(++nodes_lowered_ <= kMaxNodes, "the model unfolds past the limit of ", kMaxNodes,
-            " nodes");
+    limits::operators.check("it unfolds to at least", ++nodes_lowered_);
     Objects inputs(node.inputs.size());
     std::ranges::transform(node.inputs, inputs.begin(), object_at);
     made[edge.node] = lower(e, nodes, node, std::move(inputs));
@@ -104,7 +100,7 @@ Objects Import::lower(Emitter& e, const SourceNodes& nodes, const SourceNode& no
       return results;
     }
   } catch (const Error& error) {
-    if (nodes_lowered_ > kMaxNodes) throw;
+    if (!limits::operators.allows(nodes_lowered_)) throw;
     problem = concat(node.type, ": ", error.what());
   }
   const Object failure = failed(problem, node.name, call.objects());

@@ -6,13 +6,14 @@
 
 #include <charconv>
 #include <climits>
-#include <cstring>
 #include <set>
 #include <unordered_map>
+#include <utility>
 
+#include "core/base/limits.h"
 #include "core/base/lines.h"
 #include "core/import/tensorflow/wire.h"
-#include "core/ir/verifier.h"
+#include "core/outline/protobuf_file.h"
 #include "proto/models/tensorflow.pb.h"
 
 namespace oned::tensorflow {
@@ -20,33 +21,6 @@ namespace {
 
 namespace protobuf = google::protobuf;
 using Owner = std::shared_ptr<const void>;
-
-/// The list's elements, or their low `size` bytes. Its last one fills the rest.
-template <class List>
-void expand(const List& items, int items_each, size_t size, const Buffer& out) {
-  const size_t listed = items.size() / items_each, count = out.size() / size;
-  require(listed <= count, "it lists ", listed, " elements for a tensor of ", count);
-  for (size_t i = 0; listed > 0 && i < count; ++i)
-    std::memcpy(out.data() + i * size, &items[std::min(i, listed - 1) * items_each], size);
-}
-
-Bytes listed_elements(const wire::Tensor& tensor, const TensorType& type) {
-  Buffer out(type.bytes());
-  const auto take = [&](const auto& items, int items_each = 1) {
-    expand(items, items_each, element_size(type.dtype), out);
-    return std::move(out).freeze();
-  };
-  using enum DType;
-  if (type.dtype == kFloat32) return take(tensor.float_val());
-  if (type.dtype == kFloat64) return take(tensor.double_val());
-  if (type.dtype == kInt64) return take(tensor.int64_val());
-  if (type.dtype == kUInt32) return take(tensor.uint32_val());
-  if (type.dtype == kUInt64) return take(tensor.uint64_val());
-  if (type.dtype == kBool) return take(tensor.bool_val());
-  if (type.dtype == kComplex64) return take(tensor.scomplex_val(), 2);
-  if (type.dtype == kComplex128) return take(tensor.dcomplex_val(), 2);
-  return take(is_float(type.dtype) ? tensor.half_val() : tensor.int_val());
-}
 
 /// `Message` is an attribute or its list.
 template <class Message>
@@ -164,20 +138,52 @@ SourceFunction read_function(const wire::Function& function, const Owner& owner)
   return {std::move(reader).finish(), routine};
 }
 
+/// How many nodes each function has once its calls are inlined. Calls that double at each level
+/// would take long to reach the limit.
+class UnfoldedSizes {
+ public:
+  explicit UnfoldedSizes(const wire::Graph& graph) {
+    for (const wire::Function& function : graph.library().function())
+      entries_[function.signature().name()].function = &function;
+  }
+
+  uint64_t of(const std::string& name, int depth = 0) {
+    const auto found = entries_.find(name);
+    if (found == entries_.end() || !limits::nesting.allows(depth)) return 0;
+    auto& [function, size] = found->second;
+    if (function == nullptr) return size;
+    for (const wire::Node& node : std::exchange(function, nullptr)->node_def()) {
+      size += 1 + of(node.op(), depth + 1);
+      for (const auto& entry : node.attr()) {
+        for (const auto& callee : entry.value().func()) size += of(callee.name(), depth + 1);
+      }
+      if (!limits::operators.allows(size)) break;
+    }
+    return size;
+  }
+
+ private:
+  struct Entry {
+    /// Null once it is counted.
+    const wire::Function* function = nullptr;
+    uint64_t size = 0;
+  };
+  std::map<std::string, Entry> entries_;
+};
+
 Source read_graph(const wire::Graph& graph, const Owner& owner) {
+  UnfoldedSizes sizes(graph);
   NodeReader reader(owner);
   reader.add_all(graph.node());
   Source source{std::move(reader).finish(), graph.versions().producer()};
   for (const wire::Function& function : graph.library().function()) {
-    source.functions[function.signature().name()] = [&function, owner] {
+    const std::string& name = function.signature().name();
+    source.functions[name] = [&function, owner, size = sizes.of(name)] {
+      limits::operators.check("it unfolds to at least", size);
       return read_function(function, owner);
     };
   }
   return source;
-}
-
-std::string_view without_byte_order_mark(std::string_view text) {
-  return text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
 }
 
 /// Whether the text, past comments and blanks, starts with one of these fields.
@@ -201,10 +207,7 @@ struct FirstError : protobuf::io::ErrorCollector {
 void parse(const Bytes& file, bool is_text, protobuf::Message& message, std::string_view what) {
   require(!file.empty(), "the file is empty");
   require(file.size() <= INT_MAX, "it has ", file.size(), " bytes, past protobuf's limit of 2 GiB");
-  if (!is_text) {
-    return require(message.ParseFromArray(file.data(), static_cast<int>(file.size())),
-                   "it is truncated, or not a ", what);
-  }
+  if (!is_text) return require(parse_protobuf(file, message), "it is truncated, or not a ", what);
   const std::string_view text = without_byte_order_mark(file.text());
   protobuf::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
   FirstError error;
@@ -224,41 +227,6 @@ std::map<std::string, std::string> read_ports(
 
 }  // namespace
 
-Shape read_shape(const wire::Shape& shape) {
-  if (shape.unknown_rank()) return Shape::unranked();
-  Shape result;
-  for (const auto& axis : shape.dim())
-    result.push_back(axis.size() < 0 ? Dim::unknown() : Dim(axis.size()));
-  return result;
-}
-
-TensorType read_static_type(int64_t code, const wire::Shape& shape) {
-  TensorType type{dtype_of(code), read_shape(shape)};
-  require(type.shape.is_static(), "its value has shape ", type.shape);
-  verify(type);
-  return type;
-}
-
-Tensor read_tensor(const wire::Tensor& tensor, const Owner& owner) {
-  const TensorType type = read_static_type(tensor.dtype(), tensor.tensor_shape());
-  // One listed element may stand for any number.
-  require(type.bytes() <= INT_MAX, type, " is past the limit of 2 GiB for a constant");
-  if (type.dtype == DType::kString) {
-    require(tensor.tensor_content().empty(), "packed strings are not supported");
-    std::vector<std::string_view> strings(tensor.string_val().begin(), tensor.string_val().end());
-    strings.resize(type.elements(), strings.empty() ? "" : strings.back());
-    size_t characters = 0;
-    for (const std::string_view text : strings) characters += text.size();
-    require(characters <= INT_MAX, "its strings are past the limit of 2 GiB for a constant");
-    return Tensor::of_strings(type.shape.dims(), strings);
-  }
-  const std::string& raw = tensor.tensor_content();
-  if (raw.empty()) return {type, listed_elements(tensor, type)};
-  require(std::cmp_equal(raw.size(), type.bytes()), "it has ", raw.size(), " bytes, but ", type,
-          " takes ", type.bytes());
-  return {type, Bytes(owner, std::as_bytes(std::span(raw)))};
-}
-
 const SourceAttribute& SourceNode::attribute(std::string_view key) const {
   static const SourceAttribute kNone;
   const auto found = attributes.find(key);
@@ -275,9 +243,9 @@ bool looks_like_graph_def(const Bytes& file) {
 }
 
 Source read_graph_def(const Bytes& file) {
+  require_few_operators(file, {wire::Graph::kNodeFieldNumber});
   const auto graph = std::make_shared<wire::Graph>();
-  if (wire::SavedModel saved; !looks_like_graph_def(file) && file.size() <= INT_MAX &&
-                              saved.ParseFromArray(file.data(), static_cast<int>(file.size()))) {
+  if (wire::SavedModel saved; !looks_like_graph_def(file) && parse_protobuf(file, saved)) {
     require(saved.meta_graphs().empty() || saved.meta_graphs(0).graph_def().node().empty(),
             "it is the graph of a SavedModel: name it saved_model.pb, and give its folder");
   }
@@ -287,6 +255,9 @@ Source read_graph_def(const Bytes& file) {
 }
 
 Source read_saved_model(const Bytes& file, const std::vector<std::string>& tags) {
+  require_few_operators(
+      file, {wire::SavedModel::kMetaGraphsFieldNumber, wire::MetaGraph::kGraphDefFieldNumber,
+             wire::Graph::kNodeFieldNumber});
   const auto model = std::make_shared<wire::SavedModel>();
   parse(file, starts_with_field(file, {"saved_model_schema_version", "meta_graphs"}), *model,
         "SavedModel");
@@ -315,20 +286,6 @@ std::optional<Edge> find_tensor(const SourceNodes& nodes, std::string_view name)
   const auto found = std::ranges::find(nodes, name, &SourceNode::name);
   if (found == nodes.end()) return std::nullopt;
   return Edge{static_cast<int>(found - nodes.begin()), output};
-}
-
-DType dtype_of(int64_t code) {
-  using enum DType;
-  // By TensorFlow's numbers, from 1. Its quantized types are plain integers.
-  constexpr DType kTypes[] = {kFloat32, kFloat64,   kInt32,   kUInt8,  kInt16,  kInt8,
-                              kString,  kComplex64, kInt64,   kBool,   kInt8,   kUInt8,
-                              kInt32,   kBFloat16,  kInt16,   kUInt16, kUInt16, kComplex128,
-                              kFloat16, kResource,  kVariant, kUInt32, kUInt64};
-  const int64_t plain = code > 100 ? code - 100 : code;
-  require(0 < plain && plain <= std::ssize(kTypes), "element type ", code, " is not supported");
-  const DType type = kTypes[plain - 1];
-  require(type != kResource && type != kVariant, "a tensor of ", type, " is not supported");
-  return type;
 }
 
 std::vector<int> nodes_before(const SourceNodes& nodes, std::vector<int> roots) {

@@ -74,7 +74,7 @@ TEST(ControlFlow, BadCallsAreRefusedAtLoad) {
   EXPECT_THAT(parsing("graph a " + calling(1) + "graph b input x: f32[] output x"),
               FailsWith("is float32"));
   std::string deep;
-  for (int level = 1; level < 50; ++level) deep += "graph g " + calling(level);
+  for (int level = 1; level < 120; ++level) deep += "graph g " + calling(level);
   EXPECT_THAT(parsing(deep + "graph g input c: bool[] output c"), FailsWith("past the limit"));
 }
 
