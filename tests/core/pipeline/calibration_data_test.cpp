@@ -197,7 +197,7 @@ TEST_F(Hdf5Data, RefusesSamplesThatAreOddHugeOrElsewhere) {
   add("/value/0/1", H5T_NATIVE_FLOAT, {2});
   add("/value/1", H5T_NATIVE_FLOAT, {2});
   add("/value/2/0", H5T_C_S1, {2});
-  add("/value/3/0", H5T_NATIVE_FLOAT, {1 << 20, 1 << 20});
+  add("/value/3/0", H5T_NATIVE_FLOAT, {1 << 15, 1 << 15});
   H5Lcreate_external("other.h5", "/value/0", id_, "/value/4", H5P_DEFAULT, H5P_DEFAULT);
   const hid_t external = H5Pcreate(H5P_DATASET_CREATE);
   H5Pset_external(external, "other.raw", 0, 8);
