@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/base/paths.h"
 #include "core/options/forwarded_options.h"
 
 namespace oned {
@@ -15,17 +16,6 @@ constexpr char kOn[] = "True";
 
 std::string model_of(const Arguments& arguments) {
   return arguments.one(arguments.has("input_path") ? "input_path" : "model");
-}
-
-/// With links followed, as far as they can be.
-fs::path real_path(const std::string& written) {
-  std::error_code unreadable;
-  const fs::path path = weakly_canonical(user_path(written), unreadable);
-  return unreadable ? user_path(written) : path;
-}
-
-bool lies_in(const fs::path& folder, const fs::path& path) {
-  return *path.lexically_relative(folder).begin() != "..";
 }
 
 const Setting* find_setting(const PlannedStep& step, std::string_view key) {
@@ -292,11 +282,11 @@ std::string model_stem(const Arguments& arguments) {
 }
 
 void require_apart_from_inputs(const fs::path& output, const Arguments& arguments) {
-  const fs::path target = real_path(output);
+  const fs::path target = real_path(user_path(output));
   for (const Option& option : find_command("init")->options) {
     if (!option.is_input()) continue;
     for (const std::string& written : arguments.all(option.name)) {
-      const fs::path input = real_path(written);
+      const fs::path input = real_path(user_path(written));
       // A file in a folder of samples would be taken for one of them.
       if (lies_in(target, input) ||
           (option.kind == OptionKind::kInputSamples && target.parent_path() == input)) {
