@@ -11,6 +11,8 @@
 namespace oned {
 namespace {
 
+using Flags = std::vector<const Option*>;
+
 /// A negative number is a value.
 bool looks_like_flag(std::string_view word) {
   return word.size() > 1 && word[0] == '-' && word[1] != '.' &&
@@ -25,17 +27,19 @@ class FlagParser {
   Arguments parse(bool may_call_driver) && {
     bool flags_ended = false;
     while (!rest_.empty()) {
-      if (may_call_driver && !command_->driver_suffix.empty()) return parse_around_driver();
+      // A driver takes the place of a step, and follows any other command.
+      const bool has_driver = may_call_driver && !command_->driver_suffix.empty();
+      if (has_driver && command_->is_step) return parse_around_driver();
       const std::string_view word = take_word();
       if (flags_ended || !looks_like_flag(word)) {
         read_bare_word(word);
-      } else if (word == "--" && command_->name == "init" && arguments_.has("backend")) {
+      } else if (word == "--" && has_driver && arguments_.has("backend")) {
         arguments_.driver_words.assign(rest_.begin(), rest_.end());
         break;
       } else if (word == "--") {
         flags_ended = true;
       } else if (word.starts_with("--")) {
-        read_long_flag(word.substr(2));
+        read_long_flag(word.substr(2), flags());
       } else {
         read_letters(word.substr(1));
       }
@@ -49,10 +53,11 @@ class FlagParser {
     std::vector<std::string>& others = arguments_.driver_words;
     while (!rest_.empty() && rest_.front() != "--") {
       const std::string_view word = take_word();
-      if (!is_kept_from_drivers(word)) {
+      const Flags kept = kept_from_drivers(word);
+      if (kept.empty()) {
         others.emplace_back(word);
       } else if (word.starts_with("--")) {
-        read_long_flag(word.substr(2));
+        read_long_flag(word.substr(2), kept);
       } else {
         read_letters(word.substr(1));
       }
@@ -64,8 +69,9 @@ class FlagParser {
     return is_own ? with_own_flags(*command_, std::move(arguments_)) : std::move(arguments_);
   }
 
-  bool is_kept_from_drivers(std::string_view word) const {
-    if (!looks_like_flag(word)) return false;
+  /// Which of them the word may mean. The step's own flags do not make a prefix ambiguous.
+  Flags kept_from_drivers(std::string_view word) const {
+    if (!looks_like_flag(word)) return {};
     const std::string_view name = word.substr(2, word.find('=') - 2);
     const auto matches = [&](const Option& option) {
       if (word[1] != '-')
@@ -74,8 +80,10 @@ class FlagParser {
       if (option.letter == '\0' && option.name != "post_process") return option.name == name;
       return name.size() > 1 && with_underscores(option.name).starts_with(with_underscores(name));
     };
-    return std::ranges::any_of(command_->controls, matches) ||
-           matches(*command_->find_option("backend"));
+    Flags kept = {command_->find_option("backend")};
+    for (const Option& control : command_->controls) kept.push_back(&control);
+    std::erase_if(kept, [&](const Option* option) { return !matches(*option); });
+    return kept;
   }
 
   std::string_view take_word() {
@@ -84,8 +92,8 @@ class FlagParser {
     return word;
   }
 
-  std::vector<const Option*> flags() const {
-    std::vector<const Option*> all;
+  Flags flags() const {
+    Flags all;
     for (const auto* list : {&command_->options, &command_->controls}) {
       for (const Option& option : *list) {
         if (!option.positional) all.push_back(&option);
@@ -94,10 +102,10 @@ class FlagParser {
     return all;
   }
 
-  const Option& find_long_flag(std::string_view name) const {
-    std::vector<const Option*> extensions;
+  static const Option& find_long_flag(std::string_view name, const Flags& among) {
+    Flags extensions;
     std::vector<std::string_view> known;
-    for (const Option* option : flags()) {
+    for (const Option* option : among) {
       if (same_name(option->name, name)) return *option;
       if (with_underscores(option->name).starts_with(with_underscores(name))) {
         extensions.push_back(option);
@@ -107,10 +115,6 @@ class FlagParser {
     if (extensions.empty() || name.empty()) {
       fail_as(ErrorKind::kUsage, "unknown option --", name, did_you_mean(name, known, "--"));
     }
-    // ONE has no --backends there, so its scripts may shorten --backend.
-    if (extensions[0]->name == "backend" && extensions.size() == 2 &&
-        extensions[1]->name == "backends")
-      extensions.pop_back();
     if (extensions.size() > 1) {
       std::vector<std::string> spellings;
       spellings.reserve(extensions.size());
@@ -120,9 +124,9 @@ class FlagParser {
     return *extensions.front();
   }
 
-  void read_long_flag(std::string_view text) {
+  void read_long_flag(std::string_view text, const Flags& among) {
     const size_t equals = text.find('=');
-    const Option& option = find_long_flag(text.substr(0, equals));
+    const Option& option = find_long_flag(text.substr(0, equals), among);
     if (equals == std::string_view::npos) return read_value(option);
     if (option.kind == OptionKind::kSwitch) {
       fail_as(ErrorKind::kUsage, option.spelling(), " is a switch and takes no value");
@@ -132,7 +136,7 @@ class FlagParser {
 
   /// Switches may share a word, and what follows another letter is its value: -VCfile.
   void read_letters(std::string_view letters) {
-    const std::vector<const Option*> all = flags();
+    const Flags all = flags();
     for (size_t at = 0; at < letters.size(); ++at) {
       const auto found = std::ranges::find(all, letters[at], &Option::letter);
       if (found == all.end()) fail_as(ErrorKind::kUsage, "unknown option -", letters);

@@ -92,8 +92,11 @@ Command init() {
                   model_type()});
   for (const std::string_view pass : kLayoutPasses)
     options.push_back(toggle(pass, find_pass(pass).summary));
-  return query("init", "onecc init", "write a commented cfg file that does what compile does",
-               std::move(options));
+  Command command =
+      query("init", "onecc init", "write a commented cfg file that does what compile does",
+            std::move(options));
+  command.driver_suffix = "init";
+  return command;
 }
 
 /// A step that one of these commands asks for. It prints JSON.

@@ -22,6 +22,7 @@ TEST_F(Drivers, GetTheWordsThatOneDoesNotKnow) {
       {"infer -b npu", "npu-infer"},
       {"codegen -b c -- net -o dir", "codegen"},
       {"profile net --back cpu", "profile"},
+      {"infer --back npu --backends a", "npu-infer --backends a"},
   };
   for (const auto& [line, call] : cases) EXPECT_THAT(calls_of(line), ElementsAre(call)) << line;
 }

@@ -53,6 +53,13 @@ TEST(Flags, InputsRepeatAndTheModelIsABareWord) {
   EXPECT_EQ(arguments.one("model"), "-model");
 }
 
+TEST(Flags, WordsAfterTheDashesAreForInitsDriverOnlyWithABackend) {
+  EXPECT_THAT(parse({"init", "net", "-b", "npu", "--", "-o"}).arguments.driver_words,
+              ElementsAre("-o"));
+  EXPECT_EQ(parse({"init", "--", "-net"}).arguments.one("model"), "-net");
+  EXPECT_EQ(parse({"check", "-b", "cpu", "--", "-net"}).arguments.one("model"), "-net");
+}
+
 TEST(Flags, SettingsHoldDefaultsAndNoPaths) {
   const auto [command, arguments, environment] =
       parse({"quantize", "-i", "a", "--granularity", "channel", "--TF_style-maxpool"});
