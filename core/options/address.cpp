@@ -10,11 +10,11 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <charconv>
 #include <cstdlib>
 
 #include "core/base/error.h"
 #include "core/options/invocation.h"
+#include "core/options/numbers.h"
 
 namespace oned {
 namespace {
@@ -45,13 +45,13 @@ Address Address::parse(const std::string& text) {
   Address address = {.host = text.substr(start, colon - start), .is_tls = start > 0};
   const bool bracketed = address.host.starts_with('[') && address.host.ends_with(']');
   if (bracketed) address.host = address.host.substr(1, address.host.size() - 2);
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data() + (colon + 1), end, address.port);
-  if (colon == std::string::npos || error != std::errc() || stop != end || address.host.empty() ||
+  const std::optional port = parse_number<uint16_t>(text.substr(colon + 1));
+  if (colon == std::string::npos || !port || address.host.empty() ||
       address.host.find_first_of(bracketed ? "/ " : "/ :") != std::string::npos) {
     fail_as(ErrorKind::kUsage, "'", text,
             "' is not an address: write unix:PATH, HOST:PORT or tls:HOST:PORT");
   }
+  address.port = *port;
   return address;
 }
 

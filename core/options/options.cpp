@@ -1,21 +1,16 @@
 #include "core/options/options.h"
 
-#include <charconv>
-
 #include "core/base/error.h"
+#include "core/options/numbers.h"
 
 namespace oned {
 namespace {
 
 template <class Number>
 Number parse(std::string_view key, const std::string& text, std::string_view kind) {
-  Number number{};
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  if (error != std::errc() || stop != end) {
-    fail_as(ErrorKind::kUsage, "--", key, " takes ", kind, ", not '", text, "'");
-  }
-  return number;
+  const std::optional<Number> number = parse_number<Number>(text);
+  if (!number) fail_as(ErrorKind::kUsage, "--", key, " takes ", kind, ", not '", text, "'");
+  return *number;
 }
 
 }  // namespace

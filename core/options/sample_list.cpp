@@ -1,6 +1,5 @@
 #include "core/options/sample_list.h"
 
-#include <algorithm>
 #include <iterator>
 #include <sstream>
 
@@ -14,11 +13,8 @@ std::vector<std::vector<std::string>> parse_sample_list(std::string_view text) {
   text = without_byte_order_mark(text);
 
   std::vector<std::vector<std::string>> samples;
-  std::string unix_text(text);
-  std::ranges::replace(unix_text, '\r', '\n');
-  std::istringstream lines(unix_text);
-  for (std::string line; std::getline(lines, line);) {
-    std::istringstream words(line);
+  while (!text.empty()) {
+    std::istringstream words{std::string(take_line(text))};
     std::vector<std::string> files(std::istream_iterator<std::string>(words), {});
     if (!files.empty()) samples.push_back(std::move(files));
   }

@@ -1,15 +1,16 @@
 #include "core/pipeline/cut_flags.h"
 
-#include <charconv>
-
 #include "core/base/lines.h"
 #include "core/base/text.h"
+#include "core/options/numbers.h"
 #include "core/options/spelling.h"
+#include "core/pipeline/given_options.h"
 
 namespace oned {
 namespace {
 
-/// Trimmed. Blank text has none.
+/// Unlike comma_list(), it keeps empty parts: an empty shape is a scalar, and an empty size a
+/// fault. Blank text has none.
 std::vector<std::string> parts_of(std::string_view text, char separator) {
   std::vector<std::string> parts;
   if (trim(text).empty()) return parts;
@@ -22,7 +23,7 @@ std::vector<std::string> parts_of(std::string_view text, char separator) {
 }
 
 std::vector<std::string> names_in(const Options& options, std::string_view flag) {
-  std::vector<std::string> names = parts_of(options.has(flag) ? options.text(flag) : "", ',');
+  std::vector<std::string> names = comma_list(text_or(options, flag));
   for (const std::string& name : names) {
     if (std::ranges::count(names, name) > 1)
       fail_as(ErrorKind::kUsage, "--", flag, " names '", name, "' twice");
@@ -33,12 +34,11 @@ std::vector<std::string> names_in(const Options& options, std::string_view flag)
 Shape shape_in(const std::string& text) {
   Shape shape;
   for (const std::string& word : parts_of(text, ',')) {
-    int32_t size = -2;
-    const char* end = word.data() + word.size();
-    if (std::from_chars(word.data(), end, size).ptr != end || size < -1) {
+    const std::optional size = parse_number<int32_t>(word);
+    if (!size || *size < -1) {
       fail_as(ErrorKind::kUsage, "--input_shapes takes sizes as in 1,8,8,3:1,10, not '", word, "'");
     }
-    shape.push_back(size < 0 ? Dim::unknown() : Dim(size));
+    shape.push_back(*size < 0 ? Dim::unknown() : Dim(*size));
   }
   return shape;
 }
@@ -51,10 +51,8 @@ Cut cut_from(const Options& options) {
              .suggest = [](std::string_view typed, const std::vector<std::string_view>& known) {
                return did_you_mean(typed, known);
              }};
-  if (options.has("input_shapes")) {
-    for (const std::string& text : parts_of(options.text("input_shapes"), ':'))
-      cut.shapes.push_back(shape_in(text));
-  }
+  for (const std::string& text : parts_of(text_or(options, "input_shapes"), ':'))
+    cut.shapes.push_back(shape_in(text));
   return cut;
 }
 

@@ -7,6 +7,7 @@
 #include "core/options/runtime_settings.h"
 #include "core/pipeline/report.h"
 #include "core/pipeline/run_settings.h"
+#include "core/pipeline/settings_reader.h"
 #include "core/pipeline/time_records.h"
 #include "core/runtime/exec_time_json.h"
 

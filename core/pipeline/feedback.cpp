@@ -2,6 +2,7 @@
 
 #include "core/base/lines.h"
 #include "core/ops/copying.h"
+#include "core/options/spelling.h"
 
 namespace oned {
 namespace {
@@ -36,8 +37,7 @@ Tensor zeros_of(TensorType type) {
 
 Feedback parse_feedback(const EntryPoint& entry, const std::string& pairs) {
   Feedback feedback;
-  std::istringstream list(pairs);
-  for (std::string pair; std::getline(list >> std::ws, pair, ',');) {
+  for (const std::string& pair : comma_list(pairs)) {
     const size_t equals = pair.find('=');
     if (equals == std::string::npos) {
       fail_as(ErrorKind::kUsage, "--feed_back takes OUTPUT=INPUT, not '", pair, "'");

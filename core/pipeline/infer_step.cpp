@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/formats/npy.h"
+#include "core/pipeline/given_options.h"
 #include "core/pipeline/input_binding.h"
 #include "core/pipeline/package_annotations.h"
 #include "core/pipeline/run_pictures.h"
@@ -19,22 +20,16 @@ namespace fs = std::filesystem;
 constexpr double kTestTolerance = 0.001;
 
 void check_options(const Step& step) {
-  const auto has = [&](const char* name) {
-    return step.options.has(name) || !input_files(step, name).empty();
-  };
-  for (const auto& [option, needed] : {std::pair("feed_back", "carry_state"),
-                                       {"carry_state", "each"},
-                                       {"labels", "top"},
-                                       {"tolerance", "check_test_case"}}) {
-    if (has(option) && !has(needed)) fail_as(ErrorKind::kUsage, "--", option, " needs --", needed);
-  }
-  for (const char* option : {"input", "each"}) {
-    if (has(option) && has("check_test_case"))
-      fail_as(ErrorKind::kUsage, "--", option, " does not go with --check_test_case");
-  }
-  if (has("top") || has("check_test_case")) return;
-  if (has("json")) fail_as(ErrorKind::kUsage, "--json needs --top or --check_test_case");
-  if (!has("output_dir"))
+  require_with(step, "feed_back", "carry_state");
+  require_with(step, "carry_state", "each");
+  require_with(step, "labels", "top");
+  require_with(step, "tolerance", "check_test_case");
+  require_without(step, "input", "check_test_case");
+  require_without(step, "each", "check_test_case");
+  const Options& options = step.options;
+  if (options.has("top") || options.has("check_test_case")) return;
+  if (options.has("json")) fail_as(ErrorKind::kUsage, "--json needs --top or --check_test_case");
+  if (!options.has("output_dir"))
     fail_as(ErrorKind::kUsage, "give --output_dir, --top or --check_test_case");
 }
 
@@ -108,9 +103,7 @@ void run_once(const Step& step, ModelToRun& model, ImageFiles& images, Results& 
 void run_each(const Step& step, ModelToRun& model, ImageFiles& images, Results& results,
               Reporter& reporter) {
   const EntryPoint& entry = model.entry;
-  const Feedback feedback = step.options.has("feed_back")
-                                ? parse_feedback(entry, step.options.text("feed_back"))
-                                : Feedback();
+  const Feedback feedback = parse_feedback(entry, text_or(step.options, "feed_back"));
   const std::vector<Tensor> stacks =
       bind_inputs(entry, input_files(step, "input"), images, Stacked::kYes, feedback);
   std::vector<Tensor> sample = stacks;

@@ -7,6 +7,7 @@
 #include "core/formats/npy.h"
 #include "core/ops/call_graph.h"
 #include "core/pipeline/batch_axis.h"
+#include "core/pipeline/given_options.h"
 #include "core/pipeline/input_binding.h"
 #include "core/pipeline/package_annotations.h"
 #include "core/pipeline/run_options.h"
@@ -24,18 +25,11 @@ constexpr TypeSet kProtocolTypes =
 /// Seeded data may be the count of a loop.
 constexpr std::chrono::seconds kSeededPatience{30};
 
-void check_options(const Options& options) {
-  for (const char* option : {"batch_delay_ms", "no_merge"}) {
-    if (options.has(option) && !options.has("max_batch")) {
-      fail_as(ErrorKind::kUsage, "--", option, " needs --max_batch");
-    }
-  }
-  for (const auto& [one, other] :
-       {std::pair("feed_back", "max_batch"), {"batch_delay_ms", "no_merge"}}) {
-    if (options.has(one) && options.has(other)) {
-      fail_as(ErrorKind::kUsage, "--", one, " does not go with --", other);
-    }
-  }
+void check_options(const Step& step) {
+  require_with(step, "batch_delay_ms", "max_batch");
+  require_with(step, "no_merge", "max_batch");
+  require_without(step, "feed_back", "max_batch");
+  require_without(step, "batch_delay_ms", "no_merge");
 }
 
 std::vector<ServedPort> describe_ports(const EntryPoint& entry, std::span<Value* const> values,
@@ -111,7 +105,7 @@ std::optional<std::vector<Tensor>> seeded_inputs(const Graph& graph, Session& se
 }  // namespace
 
 void run_model_load(const Step& step, const Backends& backends, Reporter& reporter) {
-  check_options(step.options);
+  check_options(step);
   ModelToRun model(step, backends, reporter);
   model.require_runnable();
   model.threads = model.settings.threads.value_or(available_cores());
@@ -123,9 +117,7 @@ void run_model_load(const Step& step, const Backends& backends, Reporter& report
       .annotations = annotations_for(step, input_file(step, "model")),
       .is_steady = is_steady(model)};
   check_annotations(description.annotations, *entry.graph, reporter);
-  const Feedback feedback = step.options.has("feed_back")
-                                ? parse_feedback(entry, step.options.text("feed_back"))
-                                : Feedback();
+  const Feedback feedback = parse_feedback(entry, text_or(step.options, "feed_back"));
   for (const auto& [input, output] : feedback) description.inputs[input].fed_by = output;
 
   const std::shared_ptr program = model.compile();

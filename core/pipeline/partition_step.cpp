@@ -9,6 +9,7 @@
 #include "core/options/connections.h"
 #include "core/options/spelling.h"
 #include "core/partition/partitioner.h"
+#include "core/pipeline/given_options.h"
 #include "core/pipeline/step_files.h"
 
 namespace oned {
@@ -40,12 +41,10 @@ void warn_of_typos(const Model& model, const Assignments& assignments, const std
 }  // namespace
 
 void run_partition(const Step& step, const Backends&, Reporter& reporter) {
-  const auto option = [&](std::string_view name) {
-    return step.options.has(name) ? step.options.text(name) : "";
-  };
   const InputFile &table = input_file(step, "part_file"), &file = input_file(step, "input_file");
   const Assignments assignments =
-      read_part_file(map_input(table).text(), table.name, option("backends"), option("default"));
+      read_part_file(map_input(table).text(), table.name, text_or(step.options, "backends"),
+                     text_or(step.options, "default"));
   for (const std::string& warning : assignments.warnings) reporter.warn(warning);
   const Model model = load_model(file, reporter);
   warn_of_typos(model, assignments, table.name, reporter);

@@ -1,23 +1,18 @@
 #include "core/pipeline/preprocessing.h"
 
-#include <charconv>
 #include <cmath>
 #include <iomanip>
 
 #include "core/base/error.h"
 #include "core/base/lines.h"
+#include "core/options/numbers.h"
 #include "core/options/spelling.h"
 
 namespace oned {
 namespace {
 
 /// NaN if it is none.
-double number_in(std::string_view text) {
-  text = trim(text);
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? number : NAN;
-}
+double number_in(std::string_view text) { return parse_number<double>(trim(text)).value_or(NAN); }
 
 /// One option's value.
 struct Setting {

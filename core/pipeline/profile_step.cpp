@@ -2,10 +2,9 @@
 
 #include <chrono>
 #include <fstream>
-#include <nlohmann/json.hpp>
 
 #include "core/pipeline/input_binding.h"
-#include "core/pipeline/report.h"
+#include "core/pipeline/profile_report.h"
 #include "core/pipeline/run_pictures.h"
 #include "core/pipeline/scheduling.h"
 #include "core/pipeline/step_host.h"
@@ -22,34 +21,6 @@ constexpr double kMinRuns = 5;
 constexpr double kMaxRuns = 1000;
 constexpr int kWarmUpRuns = 2;
 constexpr int64_t kMaxRunsPerOperator = 100;
-constexpr int kDecimals = 4;
-
-struct Explanation {
-  /// Of the task's operators in the model.
-  std::vector<size_t> indices;
-  /// By backend.
-  std::map<std::string, double> predicted_ms;
-  std::string reason;
-};
-
-struct Profile {
-  int threads = 1;
-  ExecutorKind executor = ExecutorKind::kLinear;
-  std::vector<double> sorted_ms;
-  std::vector<TaskTime> tasks;
-  /// One for each task, or none.
-  std::vector<Explanation> explanations;
-  /// Reading the model, preparing it and the first run, and what these add to the process at most.
-  double first_answer_ms = 0;
-  int64_t memory_bytes = 0;
-
-  double min() const { return sorted_ms.front(); }
-  double median() const {
-    return (sorted_ms[(sorted_ms.size() - 1) / 2] + sorted_ms[sorted_ms.size() / 2]) / 2;
-  }
-  /// The least time that 99% of the runs stay within.
-  double p99() const { return sorted_ms[divide_up(sorted_ms.size() * 99, 100) - 1]; }
-};
 
 using Clock = std::chrono::steady_clock;
 
@@ -136,30 +107,6 @@ std::vector<Explanation> explain(const std::vector<TaskTime>& tasks, const Model
   return explanations;
 }
 
-Json to_json(const Profile& profile) {
-  Json operators = Json::array();
-  for (const TaskTime& task : profile.tasks) {
-    operators.push_back({{"name", task.name},
-                         {"type", task.type},
-                         {"backend", task.backend},
-                         {"kernel", task.kernel},
-                         {"ms", task.ms}});
-  }
-  for (size_t i = 0; i < profile.explanations.size(); ++i) {
-    operators[i]["indices"] = profile.explanations[i].indices;
-    operators[i]["predicted_ms"] = profile.explanations[i].predicted_ms;
-    operators[i]["reason"] = profile.explanations[i].reason;
-  }
-  return {{"latency_ms",
-           {{"min", profile.min()}, {"median", profile.median()}, {"p99", profile.p99()}}},
-          {"first_answer_ms", profile.first_answer_ms},
-          {"memory_bytes", profile.memory_bytes},
-          {"runs", profile.sorted_ms.size()},
-          {"threads", profile.threads},
-          {"executor", executor_name(profile.executor)},
-          {"operators", operators}};
-}
-
 void note_latency(const Profile& profile, const ModelToRun& model, StepHost& host) {
   std::set<std::string> devices = {host_identity()};
   for (const auto& [node, backend] : model.placed)
@@ -170,53 +117,6 @@ void note_latency(const Profile& profile, const ModelToRun& model, StepHost& hos
                      {"min_ms", profile.min()},
                      {"spread_ms", times[times.size() * 3 / 4] - times[times.size() / 4]}},
                     concat(join(devices), ", ", model.conditions()));
-}
-
-std::string task_table(const Profile& profile) {
-  double total_ms = 0;
-  for (const TaskTime& task : profile.tasks) total_ms += task.ms;
-  std::vector<std::vector<std::string>> rows = {
-      {"ms", "share", "type", "backend", "kernel", "name"}};
-  for (const TaskTime& task : profile.tasks) {
-    const double share = total_ms > 0 ? 100 * task.ms / total_ms : 0;
-    rows.push_back({with_decimals(task.ms, kDecimals), with_decimals(share, 1) + '%', task.type,
-                    task.backend, task.kernel, short_task_name(task.name)});
-  }
-  return table_text(rows, "rrllll");
-}
-
-/// With a column of predictions for each backend that has some.
-std::string explanation_table(const Profile& profile) {
-  std::set<std::string> backends;
-  for (const Explanation& explanation : profile.explanations) {
-    for (const auto& [backend, ms] : explanation.predicted_ms) backends.insert(backend);
-  }
-  std::vector<std::vector<std::string>> rows = {{"index", "type", "backend", "measured ms"}};
-  for (const std::string& backend : backends) rows[0].push_back("predicted on " + backend);
-  rows[0].emplace_back("why");
-  for (size_t i = 0; i < profile.tasks.size(); ++i) {
-    const TaskTime& task = profile.tasks[i];
-    const auto& [indices, predicted_ms, reason] = profile.explanations[i];
-    rows.push_back(
-        {join(indices, "+"), task.type, task.backend, with_decimals(task.ms, kDecimals)});
-    for (const std::string& backend : backends) {
-      rows.back().push_back(predicted_ms.contains(backend)
-                                ? with_decimals(predicted_ms.at(backend), kDecimals)
-                                : "-");
-    }
-    rows.back().push_back(reason);
-  }
-  return table_text(rows, "rllr" + std::string(backends.size(), 'r') + 'l');
-}
-
-std::string to_table(const Profile& profile) {
-  return concat(
-      profile.explanations.empty() ? task_table(profile) : explanation_table(profile),
-      "\nlatency: median ", with_decimals(profile.median(), kDecimals), " ms, min ",
-      with_decimals(profile.min(), kDecimals), " ms, p99 ", with_decimals(profile.p99(), kDecimals),
-      " ms (runs: ", profile.sorted_ms.size(), ", threads: ", profile.threads,
-      ")\nfirst answer: ", with_decimals(profile.first_answer_ms, 1), " ms, with ",
-      with_decimals(static_cast<double>(profile.memory_bytes) / 1e6, 1), " MB of memory\n");
 }
 
 }  // namespace
@@ -254,7 +154,7 @@ void run_profile(const Step& step, const Backends& backends, Reporter& reporter)
   draw_placement(step, model);
   if (step.options.has("save_package"))
     save_tuned_package(step.outputs / "save_package", model, tuning, input_file(step, "model"));
-  reporter.print(step.options.has("json") ? json_text(to_json(profile)) : to_table(profile));
+  reporter.print(step.options.has("json") ? profile_json(profile) : profile_table(profile));
 }
 
 }  // namespace oned

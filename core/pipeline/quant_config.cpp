@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "core/base/lines.h"
 #include "core/options/spelling.h"
 #include "core/pipeline/report.h"
 #include "core/pipeline/step_files.h"
@@ -31,7 +32,7 @@ auto read_object(const InputFile& file, const Read& read) {
 std::string word_at(const Json& object, const char* key) {
   if (!object.contains(key)) return "";
   require(object[key].is_string(), "\"", key, "\" must be a string");
-  return join(comma_list(lower_case(object[key].get<std::string>())), ",");
+  return lower_case(trim(object[key].get<std::string>()));
 }
 
 std::optional<Granularity> granularity_at(const Json& object, const char* key) {

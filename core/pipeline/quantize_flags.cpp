@@ -1,7 +1,9 @@
 #include "core/pipeline/quantize_flags.h"
 
 #include "core/options/spelling.h"
+#include "core/pipeline/given_options.h"
 #include "core/pipeline/quant_config.h"
+#include "core/pipeline/step_files.h"
 
 namespace oned {
 namespace {
@@ -14,16 +16,8 @@ void require_usage(bool condition, const Parts&... parts) {
   if (!condition) fail_as<std::decay_t<const Parts>...>(ErrorKind::kUsage, parts...);
 }
 
-bool is_given(const Step& step, std::string_view key) {
-  return step.options.has(key) || step.inputs.contains(std::string(key));
-}
-
 bool has_budget(const Options& options) {
   return options.has("min_cosine") || options.has("min_top1_match") || options.has("max_drop");
-}
-
-std::string text_or(const Options& options, std::string_view key, std::string_view otherwise) {
-  return options.has(key) ? options.text(key) : std::string(otherwise);
 }
 
 QuantizeJob first_job(const Options& options) {
@@ -39,7 +33,7 @@ void require_possible(const Step& step, QuantizeJob job) {
   const Options& options = step.options;
   const std::string from =
       text_or(options, "input_model_dtype", text_or(options, "input_dtype", "float32"));
-  const std::string to = text_or(options, "quantized_dtype", "");
+  const std::string to = text_or(options, "quantized_dtype");
   const bool calibrates = job == kAmpq || job == kBudget || job == kPlain;
   require_usage(job != kRequantize || (from == "int8" && to == "uint8"),
                 "--requantize needs --input_model_dtype int8 --quantized_dtype uint8");
@@ -62,8 +56,7 @@ void require_possible(const Step& step, QuantizeJob job) {
   }
   require_usage(!options.has("max_drop") || is_given(step, "labels"),
                 "--max_drop needs --labels; --min_top1_match needs none");
-  require_usage(!options.has("feed_back") || options.has("carry_state"),
-                "--feed_back needs --carry_state");
+  require_with(step, "feed_back", "carry_state");
 }
 
 /// ONE's cfg files often keep such flags, so they are no errors.
@@ -161,9 +154,8 @@ QuantizeJob quantize_job(const Step& step, Reporter& reporter) {
 
 QuantizeOptions quantize_options(const Step& step, QuantizeJob job) {
   const Options& options = step.options;
-  const auto file = step.inputs.find("quant_config");
-  const QuantConfig config =
-      file == step.inputs.end() ? QuantConfig() : read_quant_config(file->second.front());
+  const std::span files = input_files(step, "quant_config");
+  const QuantConfig config = files.empty() ? QuantConfig() : read_quant_config(files.front());
   const Precision base = base_precision(options, config, job);
   const bool mixes_float =
       job == kBudget && text_or(options, "mix", "float32").find("float32") != std::string::npos;
@@ -181,8 +173,8 @@ Bisection bisection_options(const Step& step) {
   Bisection bisection{step.options.real("ampq_qerror_ratio"), side == "auto"        ? kAuto
                                                               : side == "i16_front" ? kFront
                                                                                     : kBack};
-  const auto file = step.inputs.find("ampq_bisection_visq");
-  if (file != step.inputs.end()) bisection.layer_errors = read_layer_errors(file->second.front());
+  for (const InputFile& file : input_files(step, "ampq_bisection_visq"))
+    bisection.layer_errors = read_layer_errors(file);
   return bisection;
 }
 
@@ -210,7 +202,7 @@ std::vector<std::vector<std::string>> repeated(const Options& options, std::stri
                                                Keys keys) {
   std::vector<std::vector<std::string>> rows;
   for (const std::string_view key : keys) {
-    std::istringstream lines(text_or(options, key, ""));
+    std::istringstream lines(text_or(options, key));
     size_t count = 0;
     for (std::string line; std::getline(lines, line); ++count) {
       if (count == rows.size()) rows.emplace_back();

@@ -33,9 +33,6 @@ struct RunSettings {
   bool logs = false;
 };
 
-/// The items between commas or semicolons.
-std::vector<std::string> setting_list(std::string text);
-
 std::string_view executor_name(ExecutorKind executor);
 
 }  // namespace oned

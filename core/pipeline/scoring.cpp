@@ -1,6 +1,5 @@
 #include "core/pipeline/scoring.h"
 
-#include <charconv>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -8,7 +7,9 @@
 #include "core/evaluate/accuracy.h"
 #include "core/evaluate/detection_precision.h"
 #include "core/formats/npy.h"
+#include "core/options/numbers.h"
 #include "core/options/spelling.h"
+#include "core/pipeline/given_options.h"
 #include "core/pipeline/step_files.h"
 
 namespace oned {
@@ -19,10 +20,6 @@ void refuse(const Options& options, std::initializer_list<std::string_view> name
   for (const std::string_view name : names) {
     if (options.has(name)) fail_as(ErrorKind::kUsage, "--", name, ' ', why);
   }
-}
-
-int64_t integer_or(const Options& options, std::string_view name, int64_t otherwise) {
-  return options.has(name) ? options.integer(name) : otherwise;
 }
 
 /// Those that --scored_outputs names, or else the first `most`.
@@ -52,10 +49,10 @@ std::vector<int64_t> classes_in_text(std::string_view text) {
   for (int number = 1; !text.empty(); ++number) {
     std::istringstream words{std::string(take_line(text))};
     for (std::string word; words >> word;) {
-      const auto [end, error] =
-          std::from_chars(word.data(), word.data() + word.size(), classes.emplace_back());
-      require(error == std::errc() && *end == '\0', "line ", number, ": '", word.substr(0, 40),
+      const std::optional label = parse_number<int64_t>(word);
+      require(label.has_value(), "line ", number, ": '", word.substr(0, 40),
               "' is not the number of a class");
+      classes.push_back(*label);
     }
   }
   return classes;

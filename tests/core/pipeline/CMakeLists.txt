@@ -2,6 +2,7 @@ oned_test(pipeline_test
   SOURCES
     calibration_data_test.cpp
     compile_steps_test.cpp
+    cut_flags_test.cpp
     file_steps_test.cpp
     infer_step_test.cpp
     operator_list_test.cpp
