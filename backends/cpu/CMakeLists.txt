@@ -3,6 +3,9 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   list(APPEND kernels kernels/avx2.cpp kernels/avx512.cpp kernels/avx512_vnni.cpp
        kernels/avx512_bf16.cpp)
   set(avx512 -mfma -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  if(ONED_SANITIZE)
+    list(APPEND avx512 -O0)  # Unrolled and instrumented, each takes minutes to compile.
+  endif()
   set_property(SOURCE kernels/avx2.cpp PROPERTY COMPILE_OPTIONS -mavx2 -mfma)
   set_property(SOURCE kernels/avx512.cpp PROPERTY COMPILE_OPTIONS ${avx512})
   set_property(SOURCE kernels/avx512_vnni.cpp PROPERTY COMPILE_OPTIONS ${avx512} -mavx512vnni)

@@ -4,6 +4,7 @@
 #include "core/passes/integer_fusion.h"
 #include "core/passes/layout.h"
 #include "core/passes/registry.h"
+#include "core/pipeline/given_options.h"
 #include "core/pipeline/importers.h"
 #include "core/pipeline/layer_fusion.h"
 #include "core/pipeline/shape_list.h"
@@ -11,10 +12,6 @@
 
 namespace oned {
 namespace {
-
-std::vector<std::string> names_in(const Options& options, const std::string& flag) {
-  return comma_list(options.has(flag) ? options.text(flag) : "");
-}
 
 std::map<std::string, Shape> shapes_in(const Options& options, const std::string& flag) {
   std::map<std::string, Shape> shapes;
@@ -36,8 +33,8 @@ Model load_onnx(const ImportRequest& request) {
   }
   auto [model, has_halves] =
       onnx::import_model(request.bytes, {.folder = request.file.path.parent_path(),
-                                         .inputs = names_in(options, "input_arrays"),
-                                         .outputs = names_in(options, "output_arrays"),
+                                         .inputs = comma_list(text_or(options, "input_arrays")),
+                                         .outputs = comma_list(text_or(options, "output_arrays")),
                                          .input_shapes = shapes_in(options, "input_shapes"),
                                          .output_shapes = shapes_in(options, "output_shapes"),
                                          .unrolls_rnn = options.has("unroll_rnn"),

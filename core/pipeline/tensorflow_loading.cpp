@@ -5,6 +5,7 @@
 #include "core/options/spelling.h"
 #include "core/passes/registry.h"
 #include "core/pipeline/cut_flags.h"
+#include "core/pipeline/given_options.h"
 #include "core/pipeline/importers.h"
 #include "core/pipeline/layer_fusion.h"
 #include "core/rewrite/driver.h"
@@ -23,17 +24,13 @@ std::string chosen(const Options& options, std::string_view word,
                        [&](auto name) { return options.has(name); });
   if (on.size() > 1)
     fail_as(ErrorKind::kUsage, "--", on[0], " and --", on[1], " exclude each other");
-  return !on.empty() ? std::string(on[0]) : options.has(word) ? options.text(word) : "";
+  return !on.empty() ? std::string(on[0]) : text_or(options, word);
 }
 
 /// Also checks the other choice, since this is asked first whichever importer runs.
 std::string chosen_format(const Options& options) {
   chosen(options, "converter_version", {"v1", "v2"});
   return chosen(options, "model_format", {"graph_def", "saved_model", "keras_model"});
-}
-
-std::vector<std::string> words_of(const Options& options, std::string_view name) {
-  return comma_list(options.has(name) ? options.text(name) : "");
 }
 
 /// Empty unless the folder is a SavedModel.
@@ -62,8 +59,9 @@ Model load_saved_model(const ImportRequest& request, const std::string& graph) {
     return map_file(request.file.path / name, name);
   };
   const Bytes bytes = open(graph);
-  const tensorflow::Source source = with_context(
-      graph, [&] { return tensorflow::read_saved_model(bytes, words_of(options, "tags")); });
+  const tensorflow::Source source = with_context(graph, [&] {
+    return tensorflow::read_saved_model(bytes, comma_list(text_or(options, "tags")));
+  });
   // A command that takes the folder directly picks its signature afterwards.
   if (const std::vector<std::string> all = signature_keys(source);
       request.step.command.empty() && all.size() > 1) {
@@ -73,7 +71,7 @@ Model load_saved_model(const ImportRequest& request, const std::string& graph) {
       request.reporter.warn(concat("only the default signature is available: ", error.what()));
     }
   }
-  return import_model(source, open, {cut_from(options), words_of(options, "signature")},
+  return import_model(source, open, {cut_from(options), comma_list(text_or(options, "signature"))},
                       request.reporter);
 }
 
