@@ -20,9 +20,9 @@ std::string read_token() {
   } else {
     std::cin >> text;
   }
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-  if (trim(text).empty()) fail_as(ErrorKind::kUsage, "standard input has no token");
-  return std::string(trim(text));
+  const std::string_view token = trim(without_byte_order_mark(text));
+  if (token.empty()) fail_as(ErrorKind::kUsage, "standard input has no token");
+  return std::string(token);
 }
 
 }  // namespace

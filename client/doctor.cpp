@@ -1,12 +1,13 @@
 #include "client/doctor.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "client/doctor_checks.h"
 #include "client/step_answer.h"
+#include "core/base/environment_variable.h"
 #include "core/base/error.h"
+#include "core/base/replace_all.h"
 #include "core/base/table.h"
 
 namespace oned {
@@ -29,13 +30,8 @@ Findings examine(const Query& query) {
 
 /// The report is made to be passed on, and it quotes the daemon's log.
 void hide_secrets(std::string& text) {
-  for (const char* variable : {"ONED_TOKEN", "ONED_NATS"}) {
-    const char* value = std::getenv(variable);
-    const std::string secret = value != nullptr ? value : "", name = concat('$', variable);
-    for (size_t at = 0; !secret.empty() && (at = text.find(secret, at)) != std::string::npos;
-         at += name.size())
-      text.replace(at, secret.size(), name);
-  }
+  for (const char* name : {"ONED_TOKEN", "ONED_NATS"})
+    replace_all(text, environment_variable(name), concat('$', name));
 }
 
 std::string to_table(const Findings& findings) {

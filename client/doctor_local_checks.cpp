@@ -1,9 +1,8 @@
 #include <unistd.h>
 
-#include <cstdlib>
-
 #include "client/doctor_checks.h"
 #include "client/driver_search.h"
+#include "core/base/environment_variable.h"
 #include "core/base/error.h"
 #include "core/base/table.h"
 #include "core/options/runtime_settings.h"
@@ -17,11 +16,6 @@ using enum Finding::Level;
 /// Below the first, hardly a model fits. Below the second, a large one's stages do not.
 constexpr uintmax_t kLeastFreeBytes = 50'000'000, kAmpleFreeBytes = 1'000'000'000;
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 }  // namespace
 
 std::optional<Address> chosen_address(const std::string& server) {
@@ -30,8 +24,9 @@ std::optional<Address> chosen_address(const std::string& server) {
 }
 
 Finding check_login(const std::string& server) {
-  const std::string token =
-      variable("ONED_TOKEN").empty() ? "" : "; $ONED_TOKEN is set, and serves for TCP and TLS";
+  const std::string token = environment_variable("ONED_TOKEN").empty()
+                                ? ""
+                                : "; $ONED_TOKEN is set, and serves for TCP and TLS";
   std::optional<Login> login;
   try {
     login = Login::stored();
@@ -44,8 +39,8 @@ Finding check_login(const std::string& server) {
     return {"login", kWarning, "the file with your token is not private",
             "chmod 600 " + Login::file().string()};
   }
-  const std::string named = server.empty() ? variable("ONED_ADDRESS") : server;
-  if (named.empty() ? variable("ONED_STATE_DIR").empty() : named == login->address)
+  const std::string named = server.empty() ? environment_variable("ONED_ADDRESS") : server;
+  if (named.empty() ? environment_variable("ONED_STATE_DIR").empty() : named == login->address)
     return {"login", kOk, concat("stored for ", login->address, token)};
   return {"login", kWarning,
           concat("stored for ", login->address, ", but another daemon is chosen", token),
@@ -58,13 +53,13 @@ Finding check_address(const std::string& server) {
     if (!named) {
       return {"address", kOk,
               concat(default_address(default_state_dir()).text(), ", your own daemon's, since ",
-                     variable("ONED_STATE_DIR").empty() ? "no other is named"
-                                                        : "$ONED_STATE_DIR is set")};
+                     environment_variable("ONED_STATE_DIR").empty() ? "no other is named"
+                                                                    : "$ONED_STATE_DIR is set")};
     }
-    const char* source = !server.empty()                     ? "--server"
-                         : !variable("ONED_ADDRESS").empty() ? "$ONED_ADDRESS"
-                         : Login::stored()                   ? "`onecc login`"
-                                                             : "the system's installation";
+    const char* source = !server.empty()                                 ? "--server"
+                         : !environment_variable("ONED_ADDRESS").empty() ? "$ONED_ADDRESS"
+                         : Login::stored()                               ? "`onecc login`"
+                                           : "the system's installation";
     return {"address", kOk, concat(named->text(), ", from ", source)};
   } catch (const Error& error) {
     return {"address", kProblem, error.what(), "correct --server, $ONED_ADDRESS or the login"};
@@ -116,7 +111,7 @@ Finding check_environment() {
   std::map<std::string, std::string> settings = runtime_settings_in_environment();
   // A daemon that onecc starts inherits these.
   for (const char* name : {"ONED_CPU_ISA", "ONED_OPENCL_DEVICE", "ONED_PLUGIN_DIR"}) {
-    if (!variable(name).empty()) settings[name] = variable(name);
+    if (!environment_variable(name).empty()) settings[name] = environment_variable(name);
   }
   if (settings.empty()) return {"environment", kOk, "it has no setting of the runtime"};
   std::string detail = "these change how models run:";

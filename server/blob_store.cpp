@@ -5,8 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/base/digest.h"
-#include "core/base/file_chunks.h"
+#include "core/base/digest_of.h"
 #include "core/base/random_name.h"
 #include "proto/oned/v1/protocol.h"
 #include "server/durable.h"
@@ -22,12 +21,6 @@ uint64_t footprint(const fs::path& file) { return round_up<uint64_t>(file_size(f
 
 /// A blob's modification time is the time of its last use.
 void mark_used(const fs::path& blob) { last_write_time(blob, fs::file_time_type::clock::now()); }
-
-std::string hash_file(const fs::path& path) {
-  Sha256 hash;
-  read_in_chunks(path, v1::kChunkBytes, [&](std::string_view chunk) { hash.update(chunk); });
-  return hash.finish();
-}
 
 }  // namespace
 
@@ -97,7 +90,7 @@ std::string BlobStore::add_copy(const Caller& caller, const fs::path& file) {
 }
 
 std::string BlobStore::add(const Caller& caller, const fs::path& file) {
-  std::string digest = hash_file(file);
+  std::string digest = digest_of_file(file);
   add(caller, file, digest);
   return digest;
 }
@@ -195,7 +188,7 @@ fs::path BlobStore::claim_path(const Caller& caller, const std::string& digest) 
 }
 
 bool BlobStore::is_intact(const std::string& digest) {
-  const bool matches = hash_file(blobs_ / digest) == digest;
+  const bool matches = digest_of_file(blobs_ / digest) == digest;
   const std::lock_guard lock(mutex_);
   if (matches) verified_.insert(digest);
   if (verified_.contains(digest)) return true;  // It may have been added again meanwhile.

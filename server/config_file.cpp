@@ -44,10 +44,7 @@ void set_value(const Option& option, const std::string& value, Arguments& argume
 void set_lines(const Option& option, std::string_view text, Arguments& arguments) {
   while (!text.empty()) {
     const std::string line(take_line(text));
-    if (line.empty()) continue;
-    require(option.repeats() || text.empty(), "the value of ", option.name,
-            " runs on into the next line, because that is indented deeper");
-    set_value(option, line, arguments);
+    if (!line.empty()) set_value(option, line, arguments);
   }
 }
 
@@ -77,7 +74,9 @@ Arguments read_config_file(const std::filesystem::path& path) {
       const Option& option = option_of(entry.key);
       const auto [first, is_new] = lines.emplace(&option, entry.line);
       require(is_new, "key '", entry.key, "' repeats that of line ", first->second);
-      set_lines(option, interpolate(*section, entry), arguments);
+      set_lines(option,
+                option.repeats() ? interpolate(*section, entry) : one_line_value(*section, entry),
+                arguments);
     } catch (const Error& error) {
       faults.add(ErrorKind::kBadConfig, entry.line, error.what());
     }

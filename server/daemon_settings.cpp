@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include "core/base/cores.h"
+#include "core/base/digest_of.h"
+#include "core/base/environment_variable.h"
 #include "core/options/invocation.h"
 #include "server/drivers/manifest.h"
 #include "server/jobs/job_book.h"
@@ -37,10 +39,8 @@ class Flags {
 
 /// A URL may have a password, which other users could read on a command line.
 std::optional<NatsSettings> read_farm(const Flags& flags, Seconds retention) {
-  const char* variable = std::getenv("ONED_NATS");
-  const std::string urls = flags.options.has("nats") ? flags.options.text("nats")
-                           : variable != nullptr     ? variable
-                                                     : "";
+  const std::string urls =
+      flags.options.has("nats") ? flags.options.text("nats") : environment_variable("ONED_NATS");
   for (const char* flag : {"nats_credentials", "nats_ca", "nats_replicas", "lease_seconds"}) {
     if (urls.empty() && flags.options.has(flag))
       fail_as(ErrorKind::kUsage, "--", flag, " needs --nats");
@@ -76,7 +76,7 @@ std::vector<v1::InstalledDriver> read_drivers(const Flags& flags) {
 std::string default_worker_name(const fs::path& state_dir) {
   char host[256] = {};
   gethostname(host, sizeof host - 1);
-  return as_utf8(concat(host, '-', key_word(state_dir.string()).substr(0, 4)));
+  return as_utf8(concat(host, '-', digest_of(state_dir.string()).substr(0, 4)));
 }
 
 }  // namespace

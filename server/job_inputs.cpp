@@ -81,13 +81,6 @@ v1::Step checked_step(v1::Step step) {
   return step;
 }
 
-void replace_all(std::string& text, const std::string& old, const std::string& replacement) {
-  for (size_t at = 0; !old.empty() && (at = text.find(old, at)) != std::string::npos;
-       at += replacement.size()) {
-    text.replace(at, old.size(), replacement);
-  }
-}
-
 v1::Assignment stage_inputs(const v1::Step& step, const Caller& caller, BlobStore& store,
                             const fs::path& folder) {
   v1::Assignment assignment;

@@ -12,9 +12,6 @@ namespace oned {
 /// Fails as bad usage.
 v1::Step checked_step(v1::Step step);
 
-/// For messages, which name an input by where it lies for the one who reads them.
-void replace_all(std::string& text, const std::string& old, const std::string& replacement);
-
 /// Lays the inputs of a checked step out in `folder`, and says where they lie.
 v1::Assignment stage_inputs(const v1::Step& step, const Caller& caller, BlobStore& store,
                             const std::filesystem::path& folder);

@@ -1,5 +1,6 @@
 #include "server/job_runner.h"
 
+#include "core/base/digest_of.h"
 #include "core/base/random_name.h"
 #include "proto/oned/v1/protocol.h"
 #include "server/job_inputs.h"
@@ -67,7 +68,7 @@ void require_may_run(const Caller& caller, const v1::Step& step) {
 void add_identity(const v1::InstalledDriver& driver, v1::Step& step) {
   auto& options = *step.mutable_options();
   if (!driver.description().is_cached()) return void(options.erase("is_cached"));
-  options["driver"] = key_word(driver.identity() + key_word(map_file(driver.program()).text()));
+  options["driver"] = digest_of(driver.identity() + digest_of(map_file(driver.program()).text()));
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include <cstddef>
 #include <cstdlib>
 
+#include "core/base/environment_variable.h"
 #include "core/base/error.h"
 #include "server/log.h"
 
@@ -20,8 +21,7 @@ namespace {
 constexpr int kFirstSocket = 3;
 
 std::string take_variable(const char* name) {
-  const char* found = std::getenv(name);
-  std::string value = found != nullptr ? found : "";
+  std::string value = environment_variable(name);
   unsetenv(name);
   return value;
 }

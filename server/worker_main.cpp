@@ -8,12 +8,12 @@
 #include <thread>
 
 #include "core/base/error.h"
+#include "core/base/replace_all.h"
 #include "proto/oned/v1/daemon.pb.h"
 #include "proto/oned/v1/protocol.h"
 #include "proto/oned/v1/worker.pb.h"
 #include "server/backend_survey.h"
 #include "server/drivers/driver_run.h"
-#include "server/job_inputs.h"
 #include "server/message_socket.h"
 #include "server/sandbox.h"
 #include "server/serving/runner_main.h"
@@ -27,7 +27,7 @@ constexpr std::chrono::milliseconds kProgressInterval{50};
 /// The step knows its inputs by where they lie here, but the user by where they came from.
 std::string with_user_names(std::string text, const Step& step) {
   for (const auto& [option, files] : step.inputs) {
-    for (const InputFile& file : files) replace_all(text, file.path, file.name);
+    for (const InputFile& file : files) replace_all(text, file.path.native(), file.name);
   }
   return text;
 }

@@ -1,6 +1,6 @@
 #include "backends/opencl/disk_cache.h"
 
-#include "core/base/digest.h"
+#include "core/base/digest_of.h"
 #include "core/base/error.h"
 #include "core/base/file.h"
 
@@ -10,12 +10,6 @@ namespace {
 /// Its number changes with the files' layout: the value's digest, then the value.
 constexpr char kSubfolder[] = "opencl-1";
 constexpr size_t kDigestLength = 64;
-
-std::string digest_of(std::string_view text) {
-  Sha256 sha;
-  sha.update(text);
-  return sha.finish();
-}
 
 }  // namespace
 

@@ -28,14 +28,13 @@ int protocol_slot() {
 
 int choose_protocol(SSL* state, const unsigned char** chosen, unsigned char* length,
                     const unsigned char* offered, unsigned size, void*) {
-  const std::string_view ours = static_cast<const char*>(SSL_get_ex_data(state, protocol_slot()));
-  for (unsigned at = 0; at < size && offered[at] < size - at; at += offered[at] + 1) {
-    *chosen = offered + at + 1;
-    *length = offered[at];
-    if (std::string_view(reinterpret_cast<const char*>(*chosen), *length) == ours)
-      return SSL_TLSEXT_ERR_OK;
-  }
-  return SSL_TLSEXT_ERR_ALERT_FATAL;
+  const std::string_view name = static_cast<const char*>(SSL_get_ex_data(state, protocol_slot()));
+  const std::string ours = concat(static_cast<char>(name.size()), name);
+  // The choice points into the first list, which must outlast this call.
+  const int outcome =
+      SSL_select_next_proto(const_cast<unsigned char**>(chosen), length, offered, size,
+                            reinterpret_cast<const unsigned char*>(ours.data()), ours.size());
+  return outcome == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_ALERT_FATAL;
 }
 
 }  // namespace

@@ -5,11 +5,11 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "core/base/digest_of.h"
 #include "core/base/error.h"
 #include "core/base/file.h"
 #include "core/base/lines.h"
 #include "server/durable.h"
-#include "server/jobs/ledger.h"
 #include "server/log.h"
 #include "server/refusal.h"
 
@@ -50,7 +50,7 @@ void Tokens::refresh() {
   if (stamp == stamp_) return;
   std::vector<Record> records;
   const Bytes content = exists ? map_file(file_) : Bytes::of(kHeading);
-  std::string_view text = content.text();
+  std::string_view text = without_byte_order_mark(content.text());
   if (trim(take_line(text)) != kHeading) {
     log(Severity::kWarning, file_.string(), " does not start with '", kHeading, "'");
     refuse(Code::kInternal, "the daemon's file of tokens is damaged");
@@ -85,7 +85,7 @@ void Tokens::save() {
 
 Caller Tokens::bearer_of(std::string_view secret) {
   // A secret has 256 random bits, so a fast hash will do, and comparing hashes tells nothing of it.
-  const std::string hash = key_word(trim(secret));
+  const std::string hash = digest_of(trim(secret));
   const std::lock_guard lock(mutex_);
   refresh();
   const auto record = std::ranges::find(records_, hash, &Record::hash);
@@ -103,7 +103,7 @@ v1::Token Tokens::create(const std::string& user, const std::string& role) {
   std::string noise(32, '\0');
   require(RAND_bytes(reinterpret_cast<unsigned char*>(noise.data()), std::ssize(noise)) == 1,
           "there are no random bytes");
-  const std::string secret = "oned_" + key_word(noise), hash = key_word(secret);
+  const std::string secret = "oned_" + digest_of(noise), hash = digest_of(secret);
   v1::Token token;
   token.set_id(hash.substr(0, kIdLength));
   token.set_user(user);

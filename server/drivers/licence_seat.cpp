@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "core/base/digest_of.h"
 #include "core/base/error.h"
 #include "core/base/random_name.h"
 #include "server/log.h"
@@ -13,7 +14,7 @@ namespace oned {
 LicenceSeat::LicenceSeat(Ledger& ledger, const std::string& licence, int seats,
                          std::chrono::duration<double> lease)
     : ledger_(ledger),
-      prefix_(concat("seat.", key_word(licence), '.')),
+      prefix_(concat("seat.", digest_of(licence), '.')),
       seats_(seats),
       lease_(lease),
       holder_(random_name()) {}

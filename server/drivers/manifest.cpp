@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "core/base/digest_of.h"
 #include "core/options/driver_calls.h"
 #include "core/options/runtime_settings.h"
 #include "core/options/spelling.h"
@@ -59,7 +60,7 @@ class ManifestReader {
         fault(section != nullptr ? section->line : 0, concat("[driver] needs ", key));
     }
     faults_.throw_if_any();
-    driver_.set_identity(key_word(text_.text()));
+    driver_.set_identity(digest_of(text_.text()));
     return std::move(driver_);
   }
 

@@ -1,5 +1,6 @@
 #include "server/jobs/job_book.h"
 
+#include "core/base/digest_of.h"
 #include "core/base/error.h"
 #include "proto/oned/v1/protocol.h"
 #include "server/job_inputs.h"
@@ -21,7 +22,7 @@ Ledger::Queue queue_of(const v1::Job& job) {
 }
 
 std::string batch_key(const std::string& user, const std::string& batch) {
-  return concat("batch.", user, '.', key_word(batch));
+  return concat("batch.", user, '.', digest_of(batch));
 }
 
 v1::Job shown(v1::Job job) {
@@ -36,7 +37,7 @@ std::string work_of(const v1::JobPlan& plan) {
     for (const auto& [name, value] : identity_of(step))
       text += concat(name, value.size(), ':', value);
   }
-  return key_word(text).substr(0, 24);
+  return digest_of(text).substr(0, 24);
 }
 
 void check_plan(const v1::JobPlan& plan) {
@@ -65,22 +66,6 @@ void check_plan(const v1::JobPlan& plan) {
 }
 
 }  // namespace
-
-uint64_t Bell::count() const {
-  const std::lock_guard lock(mutex_);
-  return count_;
-}
-
-void Bell::ring() {
-  const std::lock_guard lock(mutex_);
-  ++count_;
-  rung_.notify_all();
-}
-
-void Bell::wait(uint64_t count, std::chrono::milliseconds patience) const {
-  std::unique_lock lock(mutex_);
-  rung_.wait_for(lock, patience, [&] { return count_ != count; });
-}
 
 Caller owner_of(const v1::Job& job) {
   return {job.owner(), job.internals().is_admins() ? Role::kAdmin : Role::kCompile};

@@ -1,26 +1,12 @@
 #pragma once
 
-#include <condition_variable>
 #include <set>
 
 #include "proto/oned/v1/queue.pb.h"
 #include "server/blob_store.h"
+#include "server/jobs/bell.h"
 
 namespace oned {
-
-/// Wakes those who wait for a change that this daemon makes.
-class Bell {
- public:
-  uint64_t count() const;
-  void ring();
-  /// Until it has rung since `count` was taken.
-  void wait(uint64_t count, std::chrono::milliseconds patience) const;
-
- private:
-  mutable std::mutex mutex_;
-  mutable std::condition_variable rung_;
-  uint64_t count_ = 0;
-};
 
 /// The queued jobs, their batches and their logs, as the ledger has them. Thread-safe.
 class JobBook {

@@ -1,5 +1,6 @@
 #include "server/jobs/job_taker.h"
 
+#include "core/base/digest_of.h"
 #include "core/base/version.h"
 #include "proto/oned/v1/driver_words.h"
 #include "server/log.h"
@@ -36,7 +37,7 @@ JobTaker::~JobTaker() {
   threads_.clear();
   watch_.stop();
   try {
-    if (ledger_.is_shared()) ledger_.erase("worker." + key_word(settings_.name));
+    if (ledger_.is_shared()) ledger_.erase("worker." + digest_of(settings_.name));
   } catch (const Error& error) {
     log(Severity::kWarning, "cannot leave the farm: ", error.what());
   }
@@ -111,7 +112,8 @@ bool JobTaker::check_in() {
   if (!ledger_.is_shared()) return !attempts_.empty();
   lock.unlock();
   try {
-    ledger_.put("worker." + key_word(settings_.name), describe().SerializeAsString(), std::nullopt);
+    ledger_.put("worker." + digest_of(settings_.name), describe().SerializeAsString(),
+                std::nullopt);
   } catch (const Error& error) {
     log(Severity::kDetail, "cannot tell the farm of this worker: ", error.what());
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/base/digest.h"
 #include "core/base/text.h"
 
 namespace oned {
@@ -24,12 +23,6 @@ void Ledger::update(const std::string& key, const std::function<bool(std::string
     Entry entry = get(key).value_or(Entry());
     if (!change(entry.value) || put(key, entry.value, entry.revision)) return;
   }
-}
-
-std::string key_word(std::string_view text) {
-  Sha256 hash;
-  hash.update(text);
-  return hash.finish();
 }
 
 double seconds_since_1970() {

@@ -48,7 +48,8 @@ class Ledger {
 
   virtual ~Ledger() = default;
 
-  /// A key is words of letters, digits, '_' and '-', with dots between them.
+  /// A key is words of letters, digits, '_' and '-', with dots between them. Other text goes in as
+  /// its digest.
   virtual std::optional<Entry> get(const std::string& key) = 0;
   /// False if the key's revision is another. That of an absent key is 0.
   virtual bool put(const std::string& key, const std::string& value,
@@ -102,8 +103,6 @@ struct NatsSettings {
 /// It does not wait for the servers, and reconnects for ever.
 std::unique_ptr<Ledger> open_nats_ledger(const NatsSettings& settings);
 
-/// Any text as a word of a key.
-std::string key_word(std::string_view text);
 double seconds_since_1970();
 
 }  // namespace oned

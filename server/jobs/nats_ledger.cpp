@@ -1,6 +1,6 @@
 #include <map>
 
-#include "core/base/digest.h"
+#include "core/base/digest_of.h"
 #include "core/base/file.h"
 #include "core/base/file_chunks.h"
 #include "server/jobs/nats_link.h"
@@ -140,7 +140,7 @@ class NatsLedger final : public Ledger {
 
   NatsHandle<natsSubscription> subscribe(const std::string& queue) {
     const std::string subject = NatsLink::kWork.prefix + queue,
-                      durable = key_word(queue).substr(0, 24);
+                      durable = digest_of(queue).substr(0, 24);
     jsConsumerConfig config;
     jsConsumerConfig_Init(&config);
     config.Durable = durable.c_str();

@@ -3,11 +3,11 @@
 #include <iomanip>
 #include <set>
 
-#include "core/base/digest.h"
+#include "core/base/digest_of.h"
 #include "core/base/error.h"
 #include "core/base/file.h"
+#include "core/base/replace_all.h"
 #include "core/base/version.h"
-#include "server/job_inputs.h"
 #include "server/log.h"
 
 namespace oned {
@@ -27,12 +27,12 @@ std::string entry_key(const Caller& caller, const v1::CacheKey& key) {
   for (const auto& [name, value] : std::map(key.parts().begin(), key.parts().end())) {
     text += concat(name, '\0', value.size(), '\0', value);
   }
-  return concat("cache.", caller.user, '.', key_word(text));
+  return concat("cache.", caller.user, '.', digest_of(text));
 }
 
 std::string history_key(const Caller& caller, const v1::Step& step) {
   const std::string first_input = step.inputs().empty() ? "" : step.inputs(0).name();
-  return concat("history.", caller.user, '.', key_word(step.command() + first_input));
+  return concat("history.", caller.user, '.', digest_of(step.command() + first_input));
 }
 
 template <class Body>
@@ -68,8 +68,8 @@ std::map<std::string, std::string> identity_of(const v1::Step& step) {
     const std::filesystem::path name = input.name();
     contents[input.option()].update(
         concat(uses_names ? name.filename() : name.extension(), std::quoted(input.label()),
-               input.file(), key_word(tree_text(input.folder())),
-               key_word(tree_text(input.beside())), input.earlier().ShortDebugString()));
+               input.file(), digest_of(tree_text(input.folder())),
+               digest_of(tree_text(input.beside())), input.earlier().ShortDebugString()));
   }
   for (auto& [option, hash] : contents) parts["the content of --" + option] = hash.finish();
   return parts;
@@ -77,7 +77,7 @@ std::map<std::string, std::string> identity_of(const v1::Step& step) {
 
 StepCache::StepCache(Ledger& ledger, BlobStore& store, const std::filesystem::path& program)
     : ledger_(ledger), store_(store), compiler_(std::async(std::launch::deferred, [program] {
-        return concat(version(), ' ', key_word(map_file(program).text()));
+        return concat(version(), ' ', digest_of(map_file(program).text()));
       })) {}
 
 std::string_view StepCache::obstacle(const v1::Step& step) {

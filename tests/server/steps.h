@@ -1,15 +1,9 @@
 #pragma once
 
-#include "core/base/digest.h"
+#include "core/base/digest_of.h"
 #include "proto/oned/v1/daemon.pb.h"
 
 namespace oned {
-
-inline std::string digest_of(std::string_view content) {
-  Sha256 hash;
-  hash.update(content);
-  return hash.finish();
-}
 
 /// A step for the scripted daemon, whose input file holds `script`.
 inline v1::Step import_step(std::string_view script) {
