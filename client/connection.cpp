@@ -42,8 +42,11 @@ struct BriefContext : JobsContext {
   }
 };
 
-/// Keeps the cause, such as "Connection refused", of gRPC's chain of messages.
-std::string last_clause(const std::string& message) {
+/// Keeps the cause, such as "Connection refused", of gRPC's chain of messages. The daemon's own
+/// stay whole.
+std::string cause_in(const std::string& message) {
+  if (!message.starts_with("failed to connect") && !message.starts_with("DNS resolution"))
+    return message;
   const size_t colon = message.rfind(": ");
   return colon == std::string::npos ? message : message.substr(colon + 2);
 }
@@ -55,7 +58,7 @@ void check(const grpc::Status& status, const Address& address) {
       return;
     case StatusCode::UNAVAILABLE:
       fail_as(ErrorKind::kUnavailable, daemon,
-              " is unavailable: ", last_clause(status.error_message()),
+              " is unavailable: ", cause_in(status.error_message()),
               address.is_tls && status.error_message().find("handshake") != std::string::npos
                   ? "; its certificate must be for that name, and be given to `onecc login`"
                   : "");
@@ -80,6 +83,10 @@ void check(const grpc::Status& status, const Address& address) {
           ErrorKind::kUnavailable,
           "an input file changed while it was being read: its content does not have its digest");
     default:
+      // gRPC has no words for a request that does not parse, as the stand-in for a large one.
+      require(
+          status.error_code() != StatusCode::INTERNAL || !status.error_message().empty(), daemon,
+          " could not read the request, whose list of files may be past its --request_megabytes");
       fail_as(ErrorKind::kUnavailable, daemon, " failed: ", status.error_message());
   }
 }
@@ -185,9 +192,11 @@ void Connection::upload(const std::map<std::string, LocalBlob>& blobs, Reporter&
   uint64_t sent = 0;
   for (const std::string& digest : missing.digests()) {
     v1::BlobChunk chunk;
+    chunk.set_announced_size(blobs.at(digest).size);
     read_in_chunks(blobs.at(digest).path, v1::kChunkBytes, [&](std::string& data) {
       chunk.mutable_data()->swap(data);
       send(chunk);
+      chunk.clear_announced_size();
       sent += chunk.data().size();
       if (total >= kLongUploadBytes) reporter.progress("uploading", sent, total);
     });

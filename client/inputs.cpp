@@ -2,12 +2,11 @@
 
 #include <set>
 
-#include "core/base/digest.h"
-#include "core/base/file_chunks.h"
+#include "core/base/digest_of.h"
+#include "core/base/limits.h"
 #include "core/options/connections.h"
 #include "core/options/sample_list.h"
 #include "core/outline/external_files.h"
-#include "proto/oned/v1/protocol.h"
 
 namespace oned {
 namespace {
@@ -21,8 +20,11 @@ bool lies_in(const fs::path& folder, const fs::path& file) {
 
 class InputCollector {
  public:
-  InputCollector(const Invocation& invocation, std::span<const Invocation> earlier)
+  InputCollector(const Invocation& invocation,
+                 const std::function<v1::DaemonStatus()>& daemon_status,
+                 std::span<const Invocation> earlier)
       : invocation_(invocation),
+        daemon_status_(daemon_status),
         earlier_(earlier),
         settings_(invocation.arguments.settings(*invocation.command)) {
     *submission_.request.mutable_cache() = cache_use_of(invocation.arguments);
@@ -198,6 +200,7 @@ class InputCollector {
 
   /// With the files that it refers to.
   void add_model(const Option& option, const fs::path& path) {
+    checked_size(path);
     const Bytes model = map_file(path);
     if (submission_.request.step().command() == "inspect") submission_.outline = outline_of(model);
     v1::Input& input = add_input(option, path);
@@ -238,19 +241,30 @@ class InputCollector {
     return input;
   }
 
+  /// 0 for what is no readable file, which reading it reports.
+  uint64_t checked_size(const fs::path& path) {
+    std::error_code error;
+    const uint64_t size = file_size(path, error);
+    if (error) return 0;
+    Limit limit(limits::file_bytes.definition);
+    limit.set(1);  // Any daemon takes that much.
+    if (limit.allows(size)) return size;
+    if (!max_file_megabytes_) max_file_megabytes_ = daemon_status_().max_file_megabytes();
+    limit.set(*max_file_megabytes_);
+    if (limit.setting() > 0) limit.check(path.string() + " has", size);
+    return size;
+  }
+
   std::string hash(const fs::path& path) {
-    Sha256 hash;
-    uint64_t size = 0;
-    read_in_chunks(path, v1::kChunkBytes, [&](std::string_view chunk) {
-      hash.update(chunk);
-      size += chunk.size();
-    });
-    std::string digest = hash.finish();
+    const uint64_t size = checked_size(path);
+    std::string digest = digest_of_file(path);
     submission_.blobs.emplace(digest, LocalBlob{path, size});
     return digest;
   }
 
   const Invocation& invocation_;
+  const std::function<v1::DaemonStatus()>& daemon_status_;
+  std::optional<int64_t> max_file_megabytes_;
   const std::span<const Invocation> earlier_;
   const Options settings_;
   Submission submission_;
@@ -265,8 +279,10 @@ v1::CacheUse cache_use_of(const Arguments& arguments) {
   return use;
 }
 
-Submission make_submission(const Invocation& invocation, std::span<const Invocation> earlier) {
-  InputCollector collector(invocation, earlier);
+Submission make_submission(const Invocation& invocation,
+                           const std::function<v1::DaemonStatus()>& daemon_status,
+                           std::span<const Invocation> earlier) {
+  InputCollector collector(invocation, daemon_status, earlier);
   for (const Option& option : invocation.command->options) {
     if (!option.is_input()) continue;
     for (const std::string& written : invocation.arguments.all(option.name)) {

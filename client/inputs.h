@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <string>
 
@@ -25,8 +26,10 @@ struct Submission {
 };
 
 /// Finds and hashes every file that the step reads, but for those that the `earlier` steps of its
-/// queued job will make.
-Submission make_submission(const Invocation& invocation, std::span<const Invocation> earlier = {});
+/// queued job will make. `daemon_status` is asked only if a file may be too large for the daemon.
+Submission make_submission(const Invocation& invocation,
+                           const std::function<v1::DaemonStatus()>& daemon_status,
+                           std::span<const Invocation> earlier = {});
 
 v1::CacheUse cache_use_of(const Arguments& arguments);
 

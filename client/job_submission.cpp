@@ -56,7 +56,7 @@ class Submitter {
   v1::JobList send() {
     prepare_tickets();
     v1::JobList accepted;
-    PatientLink(query_, 10).run([&](Connection& daemon) {
+    link_.run([&](Connection& daemon) {
       daemon.upload(blobs_, query_.reporter);
       accepted = daemon.call<v1::JobList>("Queue/Submit", request_);
     });
@@ -90,7 +90,8 @@ class Submitter {
       const std::string label = v1::driver_label(steps[i].arguments.one("name"));
       if (steps[i].command->name == "driver" && std::ranges::count(plan.needs(), label) == 0)
         plan.add_needs(label);
-      Submission submission = make_submission(steps[i], std::span(steps).first(i));
+      Submission submission =
+          make_submission(steps[i], [&] { return daemon_status(); }, std::span(steps).first(i));
       plan.add_steps()->Swap(submission.request.mutable_step());
       blobs_.merge(submission.blobs);
       if (submission.outline) outlines_.push_back(std::move(*submission.outline));
@@ -102,6 +103,11 @@ class Submitter {
   }
 
  private:
+  v1::DaemonStatus daemon_status() {
+    if (!status_) link_.run([&](Connection& daemon) { status_ = daemon.status(); });
+    return *status_;
+  }
+
   void warn_unless_a_worker_can(const std::vector<std::string>& needs) {
     const auto can = [&](const v1::WorkerList::Worker& worker) {
       return std::ranges::all_of(needs, [&](const std::string& need) {
@@ -123,6 +129,8 @@ class Submitter {
 
   const Query& query_;
   const Arguments& arguments_;
+  PatientLink link_{query_, 10};
+  std::optional<v1::DaemonStatus> status_;
   v1::SubmitRequest request_;
   std::vector<v1::Ticket> tickets_;
   std::map<std::string, LocalBlob> blobs_;

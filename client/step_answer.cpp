@@ -9,7 +9,7 @@ namespace oned {
 using Json = nlohmann::ordered_json;
 
 Json answer_of(const Invocation& step, Connection& daemon, Reporter& reporter) {
-  const Submission submission = make_submission(step);
+  const Submission submission = make_submission(step, [&] { return daemon.status(); });
   daemon.upload(submission.blobs, reporter);
   std::string printed;
   const v1::Outcome outcome = daemon.run(submission.request, [&](const v1::JobEvent& event) {

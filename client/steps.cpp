@@ -52,7 +52,8 @@ class StepRun {
 
  private:
   void submit(const DaemonLocator& locator) {
-    const Submission submission = make_submission(invocation_);
+    const Submission submission =
+        make_submission(invocation_, [&] { return locator.find_for_work().status; });
     Connection daemon = locator.find_for_work().connection;
     daemon.upload(submission.blobs, console_);
     const v1::Outcome outcome =

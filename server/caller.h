@@ -30,6 +30,10 @@ struct Caller {
   Peer peer;
   /// For the audit log.
   std::string origin;
+  /// From the limits on connections and calls, as root and the daemon's user are on a Unix socket.
+  bool is_exempt = false;
+  /// Why their connection serves only for health checks, or empty.
+  std::string obstacle;
 
   bool is_admin() const { return role == Role::kAdmin; }
 };

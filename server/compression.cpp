@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include <memory>
+#include <vector>
 
 #include "server/refusal.h"
 
@@ -57,6 +58,25 @@ std::string compressed(std::string_view data, bool as_gzip) {
   deflate(&stream, Z_FINISH);
   output.resize(stream.total_out);
   return output;
+}
+
+ExpansionGauge::ExpansionGauge() : stream_(std::make_unique<z_stream>()) {
+  if (inflateInit2(stream_.get(), MAX_WBITS + kEitherHeader) != Z_OK) throw std::bad_alloc();
+  inflateValidate(stream_.get(), 0);
+}
+
+ExpansionGauge::~ExpansionGauge() { inflateEnd(stream_.get()); }
+
+bool ExpansionGauge::stays_within(size_t max_bytes, std::span<const uint8_t> piece) {
+  std::vector<Bytef> discarded(256 << 10);
+  stream_->next_in = piece.data();
+  stream_->avail_in = piece.size();
+  for (int status = Z_OK; status == Z_OK && stream_->total_out <= max_bytes;) {
+    stream_->next_out = discarded.data();
+    stream_->avail_out = discarded.size();
+    status = inflate(stream_.get(), Z_NO_FLUSH);
+  }
+  return stream_->total_out <= max_bytes;
 }
 
 }  // namespace oned

@@ -101,7 +101,11 @@ class Daemon {
   std::string listen(const Address& address, Server& server, const char* protocol) {
     if (address.is_tls && !relay_) relay_.emplace(settings_.tls);
     const auto take = [this, address, &server, protocol](Descriptor connection) {
-      const Caller caller = keeper_.caller_at(connection.get(), address);
+      Caller caller = keeper_.caller_at(connection.get(), address);
+      if (!caller.is_exempt) {
+        caller.obstacle = connections_.admit(
+            connection.get(), address.is_unix() ? "user " + caller.user : caller.origin);
+      }
       log(Severity::kDetail, "a client connected from ", caller.origin);
       const auto serve = [&server, caller](Descriptor plain) {
         server.serve(std::move(plain), caller);
@@ -160,6 +164,7 @@ class Daemon {
                      {{settings_.worker_name, [this] { return labels(); }, settings_.max_attempts},
                       settings_.user_jobs,
                       settings_.retention}};
+  ConnectionLimits connections_{settings_.connections, serving_.timers};
   /// It outlasts the servers, whose last replies it carries.
   std::optional<TlsRelay> relay_;
   RpcServer server_{{activity_, store_, jobs_, state_.scratch(), survey_, serving_, queued_,

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "server/access/certificate.h"
+#include "server/access/connection_limits.h"
 #include "server/access/gatekeeper.h"
 #include "server/serving/serving.h"
 
@@ -22,6 +23,7 @@ struct DaemonSettings {
   std::string socket_group;
   TlsFiles tls;
   Gatekeeper::Settings access;
+  ConnectionLimits::Settings connections;
   /// None if workers are not to be confined.
   std::optional<Sandbox> sandbox;
 

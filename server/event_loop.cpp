@@ -82,7 +82,11 @@ class Listener {
       }
       try {
         socket.native_non_blocking(true);
-        if (!address_.is_unix()) socket.set_option(asio::ip::tcp::no_delay(true));
+        if (!address_.is_unix()) {
+          socket.set_option(asio::ip::tcp::no_delay(true));
+          // Else the connection of a machine that has vanished would count for ever.
+          socket.set_option(asio::socket_base::keep_alive(true));
+        }
         on_connection_(Descriptor(socket.release()));
       } catch (const std::exception& failure) {
         log(Severity::kWarning, "dropped a connection: ", failure.what());

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "proto/oned/v1/inference_protocol.h"
 #include "server/json_messages.h"
 
 namespace oned {
@@ -58,6 +59,7 @@ HttpRoute prompt_route(std::string_view verb, std::string path, Role role,
 HttpReply error_reply(const Refusal& refusal) {
   HttpReply reply = {.status = http_status(refusal.code()),
                      .body = compact_text({{"error", refusal.what()}})};
+  if (refusal.detail() == std::string_view(v1::kTooManyCalls)) reply.status = 429;
   if (refusal.code() == Code::kUnavailable) reply.headers = {{"Retry-After", "1"}};
   if (refusal.code() == Code::kUnauthenticated)
     reply.headers = {{"WWW-Authenticate", R"(Basic realm="oned: a token as the password")"}};

@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "core/base/digest.h"
+#include "core/base/limits.h"
 #include "proto/oned/v1/daemon.grpc.pb.h"
 #include "proto/oned/v1/protocol.h"
 #include "proto/oned/v1/queue.grpc.pb.h"
@@ -86,13 +87,23 @@ class JobsService : public v1::Jobs::Service {
     }
   }
 
+  void require_room(const Caller& caller, uint64_t blob_bytes) const {
+    try {
+      limits::file_bytes.check("a file has", blob_bytes);
+    } catch (const Error& error) {
+      refuse(Code::kExhausted, error.what());
+    }
+    parts_.store.require_room(caller, blob_bytes);
+  }
+
   /// Of the blob that starts with `chunk`.
   void receive_blob(const Caller& caller, grpc::ServerReader<v1::BlobChunk>& stream,
                     v1::BlobChunk& chunk, const std::filesystem::path& path) {
     AtomicFile file(path);
     Sha256 hash;
     for (uint64_t size = 0;;) {
-      parts_.store.require_room(caller, size += chunk.data().size());
+      size += chunk.data().size();
+      require_room(caller, std::max(size, chunk.announced_size()));
       file.write(chunk.data());
       hash.update(chunk.data());
       if (!chunk.digest().empty()) break;

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "core/base/limits.h"
 #include "core/base/version.h"
 #include "proto/oned/v1/daemon.grpc.pb.h"
 #include "proto/oned/v1/queue.grpc.pb.h"
@@ -61,6 +62,7 @@ class DaemonService : public v1::Daemon::Service {
     for (const v1::InstalledDriver& driver : parts_.jobs.drivers())
       *status.add_drivers() = driver.description();
     status.set_is_in_farm(parts_.queued.taker.is_in_farm());
+    status.set_max_file_megabytes(limits::file_bytes.setting());
   }
 
   const RpcServer::Parts& parts_;

@@ -38,6 +38,7 @@ grpc::Status RpcGate::admit(const grpc::ServerContext& context, const Rule& rule
   Refusal outcome(Code::kOk, "");
   try {
     caller = identify(context, rule.role, rule.action);
+    count_call(*caller);
     if (rule.kind != kAlways &&
         metadata(context, v1::kProtocolMetadataKey) != std::to_string(v1::PROTOCOL_CURRENT)) {
       refuse(Code::kPrecondition, "oned ", version(), " speaks protocol ", v1::PROTOCOL_CURRENT,
@@ -54,6 +55,8 @@ grpc::Status RpcGate::admit(const grpc::ServerContext& context, const Rule& rule
   } catch (const std::exception&) {
     outcome = Refusal::current();
   }
+  // Calls past the rate could push all other records out.
+  if (outcome.detail() == std::string_view(v1::kTooManyCalls)) return status_of(outcome);
   const bool is_recorded = rule.kind == kChange || outcome.code() == Code::kDenied ||
                            (rule.kind == kAlways && !subject.empty());
   if (caller && is_recorded) keeper_.audit.record(*caller, rule.action, subject, outcome.code());

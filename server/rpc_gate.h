@@ -33,6 +33,8 @@ class RpcGate {
   void add_connection(int connection, const Caller& caller);
   /// Refuses a caller who lacks the role.
   Caller identify(const grpc::ServerContext& context, Role needed, std::string_view action) const;
+  /// Refuses a call that is one too many.
+  void count_call(const Caller& caller) const { keeper_.rates.count(caller); }
   grpc::Status admit(const grpc::ServerContext& context, const Rule& rule, const Body& body) const;
 
  private:

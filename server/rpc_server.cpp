@@ -6,13 +6,17 @@
 #include <grpcpp/server_posix.h>
 
 #include "server/rpc_services.h"
+#include "server/screened_sockets.h"
 #include "server/serving/grpc_inference.h"
+#include "server/serving/serving.h"
 
 namespace oned {
 namespace {
 
 /// Time for the last replies to leave before the connections close.
 constexpr std::chrono::milliseconds kFarewellTime{200};
+/// The screen does not know a message's method, and a job's may list a hundred thousand files.
+constexpr size_t kLeastScreenedBytes = 16 << 20;
 
 }  // namespace
 
@@ -34,9 +38,8 @@ RpcServer::RpcServer(Parts parts) : state_(new State{std::move(parts)}) {
   grpc::ServerBuilder builder;
   for (const std::unique_ptr<grpc::Service>& service : state_->services)
     builder.RegisterService(service.get());
-  state_->inference.emplace(builder, state_->parts.serving,
-                            std::bind_front(&RpcGate::identify, &state_->gate));
-  builder.SetMaxReceiveMessageSize(INT32_MAX);  // Our own limit has the better message.
+  state_->inference.emplace(builder, state_->parts.serving, state_->gate);
+  builder.SetMaxReceiveMessageSize(INT32_MAX);  // It would come too late: see MessageScreen.
   // So that an image arrives in one go, and in few pieces.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 2 << 20);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 2 << 20);
@@ -60,6 +63,8 @@ RpcServer::~RpcServer() {
 
 void RpcServer::serve(Descriptor connection, const Caller& caller) {
   state_->gate.add_connection(connection.get(), caller);
+  screen_messages(connection.get(), std::max<size_t>(state_->parts.serving.settings.request_bytes,
+                                                     kLeastScreenedBytes));
   grpc::AddInsecureChannelFromFd(state_->server.get(), connection.release());
 }
 

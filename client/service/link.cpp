@@ -54,7 +54,8 @@ void Link::call(const std::string& method, const Message& request, Message& resp
     const bool has_answered = refusal != context.GetServerTrailingMetadata().end();
     const StatusCode code = status.error_code();
     const bool is_absent =
-        has_answered ? code == StatusCode::UNAVAILABLE && refusal->second != v1::kQueueIsFull
+        has_answered ? code == StatusCode::UNAVAILABLE && refusal->second != v1::kQueueIsFull &&
+                           refusal->second != v1::kTooManyCalls
                      : code == StatusCode::UNAVAILABLE || code == StatusCode::CANCELLED;
     if (!is_absent)
       throw Failure{status_of(code), status.error_message(),

@@ -41,6 +41,13 @@ std::vector<Option> daemon_options() {
       with_default("5000",
                    number(kInteger, "user_jobs", 1, 1e9, "each user's quota of unfinished jobs")),
 
+      with_default("16384", number(kInteger, "max_connections", 1, 1e6,
+                                   "open connections, over gRPC and HTTP together")),
+      with_default("4096", number(kInteger, "user_connections", 1, 1e6,
+                                  "those of one local user, or from one address")),
+      with_default("100000", number(kInteger, "user_calls_per_second", 1, 1e9,
+                                    "each user's calls and requests, but for health checks")),
+
       text("driver_dir", "DIR",
            "has a NAME.driver for each vendor's driver that jobs may run; by default "
            "<prefix>/lib/oned/drivers"),

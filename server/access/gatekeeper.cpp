@@ -36,6 +36,7 @@ bool names_this_machine(const std::string& host) {
 Caller Gatekeeper::caller_at(int connection, const Address& address) const {
   Caller caller = oned::caller_at(connection);
   if (address.is_unix()) {
+    caller.is_exempt = caller.is_admin();
     if (!caller.is_admin()) caller.role = settings_.local_role;
   } else if (address.is_tls || settings_.requires_tokens) {
     caller.user.clear();
@@ -46,6 +47,8 @@ Caller Gatekeeper::caller_at(int connection, const Address& address) const {
 
 Caller Gatekeeper::admit(const Caller& connected, std::string_view authorization, Role needed,
                          std::string_view action) {
+  if (needed != Role::kNone && !connected.obstacle.empty())
+    refuse(Code::kUnavailable, connected.obstacle);
   Caller caller = connected;
   try {
     if (needed != Role::kNone && !authorization.empty()) {
@@ -73,8 +76,10 @@ Caller Gatekeeper::admit(const HttpRequest& request, Role needed) {
     refuse(Code::kDenied, "without a token, the host must be localhost or a loopback address");
   }
   const std::string_view target = request.target;
-  return admit(request.caller, request.header("authorization"), needed,
-               concat(request.verb, ' ', target.substr(0, target.find('?'))));
+  Caller caller = admit(request.caller, request.header("authorization"), needed,
+                        concat(request.verb, ' ', target.substr(0, target.find('?'))));
+  if (needed != Role::kNone) rates.count(caller);
+  return caller;
 }
 
 }  // namespace oned

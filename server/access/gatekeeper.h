@@ -2,6 +2,7 @@
 
 #include "core/options/address.h"
 #include "server/access/audit_log.h"
+#include "server/access/call_rates.h"
 #include "server/access/tokens.h"
 #include "server/http_routes.h"
 
@@ -17,10 +18,14 @@ class Gatekeeper {
     bool requires_tokens = false;
     /// Of the other users who can reach a Unix socket.
     Role local_role = Role::kCompile;
+    int64_t calls_per_second = INT64_MAX;
   };
 
   explicit Gatekeeper(Settings settings)
-      : tokens(settings.tokens_file), audit(settings.audit_file), settings_(std::move(settings)) {}
+      : tokens(settings.tokens_file),
+        audit(settings.audit_file),
+        rates(settings.calls_per_second),
+        settings_(std::move(settings)) {}
 
   /// Who has made a connection to that address, before they show a token.
   Caller caller_at(int connection, const Address& address) const;
@@ -28,11 +33,12 @@ class Gatekeeper {
   /// `authorization` is the header's value. Refuses, and records that, unless they have the role.
   Caller admit(const Caller& connected, std::string_view authorization, Role needed,
                std::string_view action);
-  /// The same, but it also turns away other sites' pages in a user's browser.
+  /// The same, but it also counts the call, and turns away other sites' pages in a user's browser.
   Caller admit(const HttpRequest& request, Role needed);
 
   Tokens tokens;
   AuditLog audit;
+  CallRates rates;
 
  private:
   const Settings settings_;

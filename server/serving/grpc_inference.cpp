@@ -11,6 +11,8 @@
 #include "proto/oned/v1/inference.pb.h"
 #include "proto/oned/v1/inference_protocol.h"
 #include "server/grpc_status.h"
+#include "server/message_screen.h"
+#include "server/rpc_gate.h"
 #include "server/serving/inference_methods.h"
 #include "server/serving/serving.h"
 
@@ -31,6 +33,13 @@ grpc::ByteBuffer serialized(const google::protobuf::Message& message) {
   return bytes;
 }
 
+std::optional<uint32_t> withheld_size(const grpc::ByteBuffer& message) {
+  grpc::Slice bytes;
+  if (message.Length() != MessageScreen::kStandInBytes || !message.DumpToSingleSlice(&bytes).ok())
+    return std::nullopt;
+  return MessageScreen::size_behind({bytes.begin(), bytes.size()});
+}
+
 grpc::ByteBuffer stream_response(const InferenceMethod::Answer& answer, const std::string& id) {
   inference::StreamResponse message;
   if (answer.refusal) {
@@ -47,7 +56,7 @@ grpc::ByteBuffer stream_response(const InferenceMethod::Answer& answer, const st
 
 struct GrpcInference::Shared {
   Serving& serving;
-  Identify identify;
+  const RpcGate& gate;
   std::unique_ptr<grpc::ServerCompletionQueue> queue;
   grpc::AsyncGenericService service;
   std::vector<std::jthread> threads;
@@ -93,7 +102,8 @@ class GrpcInference::Call : public std::enable_shared_from_this<Call> {
       is_stream_ = name == "ModelStreamInfer";
       method_ = InferenceMethod::find(is_stream_ ? "ModelInfer" : name);
       if (method_ == nullptr) refuse(Code::kUnimplemented, "oned has no method ", path);
-      caller();  // Before it may send us anything large.
+      const Caller first = caller();  // Before it may send us anything large.
+      if (!is_stream_ && method_->role != Role::kNone) shared_.gate.count_call(first);
       advance();
     } catch (const std::exception&) {
       finish(Refusal::current());
@@ -102,7 +112,7 @@ class GrpcInference::Call : public std::enable_shared_from_this<Call> {
 
   /// Asked for each request, so that a stream does not outlast its token.
   Caller caller() const {
-    Caller caller = shared_.identify(context_, method_->role, method_->name);
+    Caller caller = shared_.gate.identify(context_, method_->role, method_->name);
     const auto named = context_.client_metadata().find(v1::kProcessKey);
     if (caller.peer.pid == 0 && named != context_.client_metadata().end()) {
       std::from_chars(named->second.begin(), named->second.end(), caller.peer.pid);
@@ -113,8 +123,12 @@ class GrpcInference::Call : public std::enable_shared_from_this<Call> {
   void on_read(bool is_ok) {
     const auto slot = std::make_shared<Slot>();
     Lock lock(mutex_);
-    has_read_all_ = !is_ok || !is_stream_;
-    if (is_ok && !is_over_) {
+    const std::optional<uint32_t> withheld = is_ok ? withheld_size(incoming_) : std::nullopt;
+    has_read_all_ = !is_ok || !is_stream_ || withheld;
+    if (withheld) {  // Nothing after it can be read, so it ends a stream too.
+      ending_ = too_large(*withheld);
+      if (!is_stream_) finish(ending_);
+    } else if (is_ok && !is_over_) {
       slots_.push_back(slot);
       lock.unlock();
       const Canceller cancel = start_request(slot);
@@ -128,6 +142,12 @@ class GrpcInference::Call : public std::enable_shared_from_this<Call> {
     advance();
   }
 
+  Refusal too_large(size_t bytes) const {
+    return {Code::kExhausted,
+            concat("the request has ", bytes, " bytes, and the daemon's --request_megabytes is ",
+                   shared_.serving.settings.request_bytes >> 20)};
+  }
+
   Canceller start_request(const std::shared_ptr<Slot>& slot) {
     const MessagePtr request = method_->new_request();
     const auto done = [call = shared_from_this(), slot,
@@ -135,13 +155,12 @@ class GrpcInference::Call : public std::enable_shared_from_this<Call> {
       call->on_answer(*slot, answer, *request);
     };
     try {
-      const size_t limit = shared_.serving.settings.request_bytes;
-      if (incoming_.Length() > limit) {
-        refuse(Code::kExhausted, "the request has ", incoming_.Length(),
-               " bytes, and the daemon's --request_megabytes is ", limit >> 20);
-      }
+      if (incoming_.Length() > shared_.serving.settings.request_bytes)
+        throw too_large(incoming_.Length());
       require_valid(Wire::Deserialize(&incoming_, request.get()).ok(), "the request is malformed");
-      return method_->call(shared_.serving, caller(), request, done);
+      const Caller sender = caller();
+      if (is_stream_) shared_.gate.count_call(sender);
+      return method_->call(shared_.serving, sender, request, done);
     } catch (const std::exception&) {
       incoming_.Clear();
       done({nullptr, Refusal::current()});
@@ -181,7 +200,7 @@ class GrpcInference::Call : public std::enable_shared_from_this<Call> {
     }
     if (is_stream_ && has_read_all_ && slots_.empty() && !is_writing_) {
       is_over_ = true;
-      stream_.Finish(grpc::Status::OK, armed(finished_));
+      stream_.Finish(status_of(ending_), armed(finished_));
     }
   }
 
@@ -231,6 +250,8 @@ class GrpcInference::Call : public std::enable_shared_from_this<Call> {
   std::mutex mutex_;
   /// The requests whose answers are unsent, in order.
   std::deque<std::shared_ptr<Slot>> slots_;
+  /// How a stream ends once they are sent.
+  Refusal ending_{Code::kOk, ""};
   /// Also while the request that was read is on its way to its lane, which keeps their order.
   bool is_reading_ = false;
   bool is_writing_ = false;
@@ -239,8 +260,8 @@ class GrpcInference::Call : public std::enable_shared_from_this<Call> {
   bool is_abandoned_ = false;
 };
 
-GrpcInference::GrpcInference(grpc::ServerBuilder& builder, Serving& serving, Identify identify)
-    : shared_(new Shared{serving, std::move(identify), builder.AddCompletionQueue()}) {
+GrpcInference::GrpcInference(grpc::ServerBuilder& builder, Serving& serving, const RpcGate& gate)
+    : shared_(new Shared{serving, gate, builder.AddCompletionQueue()}) {
   builder.RegisterAsyncGenericService(&shared_->service);
 }
 

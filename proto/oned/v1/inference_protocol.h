@@ -8,6 +8,7 @@ inline constexpr char kInferenceService[] = "/inference.GRPCInferenceService/";
 /// Trailing metadata of an error that the daemon itself has sent, as opposed to a broken link.
 inline constexpr char kRefusalKey[] = "oned-refusal";
 inline constexpr char kQueueIsFull[] = "busy";
+inline constexpr char kTooManyCalls[] = "rate";
 inline constexpr char kRegionIsUnknown[] = "region";
 
 /// Metadata that ties a region to a process, for a transport that does not name the caller's.
