@@ -12,12 +12,14 @@ using namespace std::chrono_literals;
 
 /// With base64, it stays below the servers' default of 1 MiB for a message.
 constexpr size_t kChunkBytes = 256 << 10;
+constexpr int64_t kMaxRunningJobs = 100'000;
 /// A fetch waits that long when all of a queue's jobs are running.
 constexpr std::chrono::milliseconds kFetchPatience = 150ms, kReturnPause = 500ms;
 
 class NatsDelivery final : public Ledger::Delivery {
  public:
-  explicit NatsDelivery(natsMsg* message) : message_(message, natsMsg_Destroy) {
+  NatsDelivery(std::shared_ptr<natsSubscription> subscription, natsMsg* message)
+      : subscription_(std::move(subscription)), message_(message, natsMsg_Destroy) {
     id.assign(natsMsg_GetData(message), natsMsg_GetDataLength(message));
     jsMsgMetaData* facts = nullptr;
     NatsLink::check(natsMsg_GetMetaData(&facts, message));
@@ -36,6 +38,8 @@ class NatsDelivery final : public Ledger::Delivery {
   }
 
  private:
+  /// The message is acknowledged through it, but does not keep it.
+  std::shared_ptr<natsSubscription> subscription_;
   NatsHandle<natsMsg> message_;
   bool is_settled_ = false;
 };
@@ -71,7 +75,8 @@ class NatsLedger final : public Ledger {
         concat(NatsLink::kValues.prefix, key, key.ends_with('.') ? ">" : "");
     jsOptions options{};
     options.Stream.Purge.Subject = subject.c_str();
-    NatsLink::check(js_PurgeStream(link_.context(), NatsLink::kValues.name, &options, nullptr));
+    NatsLink::check(
+        js_PurgeStream(link_.context().get(), NatsLink::kValues.name, &options, nullptr));
   }
 
   void enqueue(const Queue& queue, const std::string& id) override {
@@ -88,6 +93,8 @@ class NatsLedger final : public Ledger {
   std::unique_ptr<Delivery> take(const Queue& queue) override {
     const std::lock_guard lock(taking_);
     const std::string name = queue.name();
+    if (const uint64_t now = link_.epoch(); std::exchange(epoch_, now) != now)
+      subscriptions_.clear();
     if (!subscriptions_.contains(name)) subscriptions_.emplace(name, subscribe(name));
     natsMsgList messages{};
     jsFetchRequest request = {.Expires = kFetchPatience / 1ns, .Batch = 1, .NoWait = true};
@@ -96,7 +103,7 @@ class NatsLedger final : public Ledger {
     if (status != NATS_OK || messages.Count == 0) return nullptr;
     natsMsg* message = std::exchange(messages.Msgs[0], nullptr);
     natsMsgList_Destroy(&messages);
-    return std::make_unique<NatsDelivery>(message);
+    return std::make_unique<NatsDelivery>(subscriptions_.at(name), message);
   }
 
   bool is_shared() const override { return true; }
@@ -148,21 +155,34 @@ class NatsLedger final : public Ledger {
     config.AckPolicy = js_AckExplicit;
     config.AckWait = std::chrono::round<std::chrono::nanoseconds>(link_.settings().lease).count();
     config.MaxDeliver = -1;  // A job's record counts its attempts, so none is left stranded.
-    NatsLink::check(
-        js_AddConsumer(nullptr, link_.context(), NatsLink::kWork.name, &config, nullptr, nullptr));
+    // By default, only 1000 jobs of a queue could run at once. The library does not pass -1 on.
+    config.MaxAckPending = kMaxRunningJobs;
+    const std::shared_ptr context = link_.context();
+    jsErrCode code = JSBadRequestErr;
+    const auto add = [&] {
+      return js_AddConsumer(nullptr, context.get(), NatsLink::kWork.name, &config, nullptr, &code);
+    };
+    natsStatus status = add();
+    if (code == JSConsumerMaxPendingAckExcessErr) {  // The servers then use their own limit.
+      config.MaxAckPending = 0;
+      status = add();
+    }
+    NatsLink::check(status);
     jsSubOptions binding;
     jsSubOptions_Init(&binding);
     binding.Stream = NatsLink::kWork.name;
     binding.Consumer = durable.c_str();
     natsSubscription* subscription = nullptr;
-    NatsLink::check(js_PullSubscribe(&subscription, link_.context(), subject.c_str(),
-                                     durable.c_str(), nullptr, &binding, nullptr));
+    NatsLink::check(js_PullSubscribe(&subscription, context.get(), subject.c_str(), durable.c_str(),
+                                     nullptr, &binding, nullptr));
     return {subscription, natsSubscription_Destroy};
   }
 
   NatsLink link_;
   std::mutex taking_;
-  std::map<std::string, NatsHandle<natsSubscription>> subscriptions_;
+  std::map<std::string, std::shared_ptr<natsSubscription>> subscriptions_;
+  /// The link's, when they were made.
+  uint64_t epoch_ = 0;
 };
 
 }  // namespace

@@ -1,6 +1,8 @@
 #include "server/jobs/nats_link.h"
 
+#include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "core/base/error.h"
 #include "core/options/spelling.h"
@@ -10,6 +12,7 @@ namespace oned {
 namespace {
 
 constexpr int64_t kRequestPatienceMs = 3000, kReconnectPauseMs = 250, kPingIntervalMs = 3000;
+constexpr std::chrono::seconds kShortestSession{3};
 /// The library has no code for success, and nothing here looks for this one.
 constexpr jsErrCode kOtherCode = JSBadRequestErr;
 
@@ -17,6 +20,16 @@ void note_connection(natsConnection* connection, void* /*closure*/) {
   const bool is_up = natsConnection_Status(connection) == NATS_CONN_STATUS_CONNECTED;
   log(is_up ? Severity::kInfo : Severity::kWarning,
       is_up ? "connected to NATS" : "not connected to NATS");
+}
+
+uint64_t reconnections_of(natsConnection* connection) {
+  natsStatistics* statistics = nullptr;
+  NatsLink::check(natsStatistics_Create(&statistics));
+  const NatsHandle<natsStatistics> owner(statistics, natsStatistics_Destroy);
+  uint64_t count = 0;
+  natsConnection_GetStats(connection, statistics);
+  natsStatistics_GetCounts(statistics, nullptr, nullptr, nullptr, nullptr, &count);
+  return count;
 }
 
 }  // namespace
@@ -30,7 +43,7 @@ NatsLink::NatsLink(NatsSettings settings) : settings_(std::move(settings)) {
 
   natsOptions* options = nullptr;
   check(natsOptions_Create(&options));
-  const NatsHandle<natsOptions> owner(options, natsOptions_Destroy);
+  options_.reset(options);
   check(natsOptions_SetServers(options, servers.data(), static_cast<int>(servers.size())));
   natsOptions_SetName(options, "oned");
   natsOptions_SetSendAsap(options, true);
@@ -44,23 +57,40 @@ NatsLink::NatsLink(NatsSettings settings) : settings_(std::move(settings)) {
     check(natsOptions_SetUserCredentialsFromFiles(options, settings_.credentials_file.c_str(),
                                                   nullptr));
   }
-  if (!settings_.authority_file.empty()) {
+  // The library ignores the scheme, and would send the password to a server that offers no TLS.
+  const auto names_tls = [](const std::string& url) { return lower_case(url).starts_with("tls:"); };
+  if (!settings_.authority_file.empty() || std::ranges::any_of(urls, names_tls))
     check(natsOptions_SetSecure(options, true));
+  if (!settings_.authority_file.empty()) {
     require(
         natsOptions_LoadCATrustedCertificates(options, settings_.authority_file.c_str()) == NATS_OK,
         "cannot read the certificates in ", settings_.authority_file);
   }
+  connect();
+}
+
+void NatsLink::connect() {
+  const auto session = std::make_shared<Session>();
   natsConnection* connection = nullptr;
-  const natsStatus status = natsConnection_Connect(&connection, options);
-  connection_.reset(connection);
-  // The library's own text may have the URL, and so a password.
-  require(status == NATS_OK || status == NATS_NOT_YET_CONNECTED,
-          "cannot use --nats: ", natsStatus_GetText(status));
+  const natsStatus status = natsConnection_Connect(&connection, options_.get());
+  session->connection.reset(connection);
+  if (status != NATS_OK && status != NATS_NOT_YET_CONNECTED) {
+    // The library's own text may have the URL, and so a password.
+    fail_as(session_ ? ErrorKind::kUnavailable : ErrorKind::kBadInput,
+            "cannot use --nats: ", natsStatus_GetText(status));
+  }
   note_connection(connection, nullptr);
   jsOptions patience{.Wait = kRequestPatienceMs};
   jsCtx* context = nullptr;
   check(natsConnection_JetStream(&context, connection, &patience));
-  context_.reset(context);
+  session->context.reset(context);
+  session_ = session;
+  ++epoch_;
+}
+
+void NatsLink::check(natsStatus status, jsErrCode code) {
+  if (code == JSStreamNotFoundErr) has_streams_ = false;
+  check(status);
 }
 
 void NatsLink::check(natsStatus status) {
@@ -84,33 +114,38 @@ void NatsLink::add_stream(Stream stream) const {
   config.MaxMsgsPerSubject = is_queue ? -1 : 1;
   config.MaxAge = std::chrono::round<std::chrono::nanoseconds>(settings_.retention).count();
   jsErrCode code = kOtherCode;
-  const natsStatus status = js_AddStream(nullptr, context_.get(), &config, nullptr, &code);
+  const natsStatus status = js_AddStream(nullptr, session_->context.get(), &config, nullptr, &code);
   if (code != JSStreamNameExistErr) check(status);  // The first daemon has chosen its settings.
 }
 
-jsCtx* NatsLink::context() {
-  if (natsConnection_Status(connection_.get()) != NATS_CONN_STATUS_CONNECTED) {
+std::shared_ptr<jsCtx> NatsLink::context() {
+  const std::lock_guard lock(mutex_);
+  // The library gives up for good when a server has refused its credentials twice.
+  if (natsConnection_IsClosed(session_->connection.get()) &&
+      std::chrono::steady_clock::now() > session_->start + kShortestSession)
+    connect();
+  if (natsConnection_Status(session_->connection.get()) != NATS_CONN_STATUS_CONNECTED) {
     fail_as(ErrorKind::kUnavailable,
             "it is not connected to NATS, whose servers are down or refuse its credentials");
   }
-  if (!is_prepared_) {
-    const std::lock_guard lock(preparing_);
-    for (const Stream stream : {kValues, kWork, kChunks}) {
-      if (!is_prepared_) add_stream(stream);
-    }
-    is_prepared_ = true;
+  const uint64_t reconnections = reconnections_of(session_->connection.get());
+  if (std::exchange(session_->reconnections, reconnections) != reconnections) ++epoch_;
+  if (!has_streams_) {
+    for (const Stream stream : {kValues, kWork, kChunks}) add_stream(stream);
+    has_streams_ = true;
+    ++epoch_;
   }
-  return context_.get();
+  return {session_, session_->context.get()};
 }
 
 std::optional<Ledger::Entry> NatsLink::last(Stream stream, const std::string& key) {
   natsMsg* message = nullptr;
   jsErrCode code = kOtherCode;
   // The stream's leader answers this, so it is never stale.
-  const natsStatus status = js_GetLastMsg(&message, context(), stream.name,
+  const natsStatus status = js_GetLastMsg(&message, context().get(), stream.name,
                                           (stream.prefix + key).c_str(), nullptr, &code);
   if (code == JSNoMessageFoundErr) return std::nullopt;
-  check(status);
+  check(status, code);
   const NatsHandle<natsMsg> owner(message, natsMsg_Destroy);
   const char* data = natsMsg_GetData(message);
   return Ledger::Entry{{data, data + natsMsg_GetDataLength(message)}, natsMsg_GetSequence(message)};
@@ -120,7 +155,7 @@ bool NatsLink::publish(Stream stream, const std::string& key, std::string_view d
                        jsPubOptions options) {
   jsErrCode code = kOtherCode;
   jsPubAck* receipt = nullptr;
-  const natsStatus status = js_Publish(&receipt, context(), (stream.prefix + key).c_str(),
+  const natsStatus status = js_Publish(&receipt, context().get(), (stream.prefix + key).c_str(),
                                        data.data(), static_cast<int>(data.size()), &options, &code);
   if (code == JSStreamWrongLastSequenceErr) return false;
   check(status);
@@ -134,7 +169,9 @@ std::vector<std::pair<std::string, size_t>> NatsLink::keys(Stream stream,
   jsOptions options{};
   options.Stream.Info.SubjectsFilter = filter.c_str();
   jsStreamInfo* info = nullptr;
-  check(js_GetStreamInfo(&info, context(), stream.name, &options, nullptr));
+  jsErrCode code = kOtherCode;
+  const natsStatus status = js_GetStreamInfo(&info, context().get(), stream.name, &options, &code);
+  check(status, code);
   const NatsHandle<jsStreamInfo> owner(info, jsStreamInfo_Destroy);
   std::vector<std::pair<std::string, size_t>> found;
   for (int i = 0; info->State.Subjects != nullptr && i < info->State.Subjects->Count; ++i) {

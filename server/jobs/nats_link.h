@@ -28,8 +28,10 @@ class NatsLink {
   explicit NatsLink(NatsSettings settings);
 
   const NatsSettings& settings() const { return settings_; }
-  /// Fails at once while it is not connected. The first call that succeeds creates the streams.
-  jsCtx* context();
+  /// Fails at once while it is not connected. It creates the streams where they may be absent.
+  std::shared_ptr<jsCtx> context();
+  /// It changes whenever the servers may have lost their consumers.
+  uint64_t epoch() const { return epoch_; }
   /// Fails as unavailable.
   static void check(natsStatus status);
 
@@ -41,14 +43,27 @@ class NatsLink {
   std::vector<std::pair<std::string, size_t>> keys(Stream stream, const std::string& prefix);
 
  private:
+  struct Session {
+    NatsHandle<natsConnection> connection{nullptr, natsConnection_Destroy};
+    NatsHandle<jsCtx> context{nullptr, jsCtx_Destroy};
+    std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+    uint64_t reconnections = 0;
+  };
+
+  // These need the lock.
+  void connect();
   void add_stream(Stream stream) const;
+
+  /// The same as the other, but it has streams that are gone made again.
+  void check(natsStatus status, jsErrCode code);
 
   const NatsSettings settings_;
   int replicas_ = 1;
-  NatsHandle<natsConnection> connection_{nullptr, natsConnection_Destroy};
-  NatsHandle<jsCtx> context_{nullptr, jsCtx_Destroy};
-  std::mutex preparing_;
-  std::atomic<bool> is_prepared_ = false;
+  NatsHandle<natsOptions> options_{nullptr, natsOptions_Destroy};
+  std::mutex mutex_;
+  std::shared_ptr<Session> session_;
+  std::atomic<bool> has_streams_ = false;
+  std::atomic<uint64_t> epoch_ = 0;
 };
 
 }  // namespace oned

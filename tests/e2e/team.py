@@ -7,6 +7,7 @@ import itertools
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -149,6 +150,10 @@ class Nats:
             words += ["--routes", ",".join(self.routes)]
         self.nodes[node] = self.user.start(self.program, *words, *self.flags)
         self.nodes[node].expect("Server is ready")
+
+    def stop(self, node):
+        self.nodes[node].process.send_signal(signal.SIGINT)
+        self.nodes[node].wait()
 
 
 def kill(program):

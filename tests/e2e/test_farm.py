@@ -1,11 +1,14 @@
 """Daemons that share their jobs through NATS."""
 
+import json
 import os
 import random
 import re
+import shutil
 import signal
 import time
 
+import pytest
 from programs import ONECC, REPOSITORY, SCRIPTED_ONED, wait_for
 from team import (
     Nats,
@@ -113,6 +116,47 @@ def test_nats_with_tls_and_a_password_which_no_log_shows(user):
     message = bad.onecc("jobs", status=75).stderr
     assert "credentials" in message
     assert "s3cret" not in message + good.daemon.stderr + bad.daemon.stderr
+
+
+def test_a_tls_url_sends_no_password_to_a_server_without_tls(user):
+    port = Nats(user, 1, "--user", "farm", "--pass", "s3cret").ports[0]
+    client = join(user, f"tls://farm:s3cret@127.0.0.1:{port}", "w")
+    assert "not connected to NATS" in client.onecc("jobs", status=75).stderr
+
+
+def test_a_daemon_comes_back_once_nats_takes_its_password_again(user):
+    nats = Nats(user, 1, "--user", "farm", "--pass", "right")
+    client = join(user, f"nats://farm:right@127.0.0.1:{nats.ports[0]}", "w")
+    client.onecc("wait", submit(client, "a", "", *PATIENT))
+    for password in "wrong", "right":
+        nats.stop(0)
+        nats.flags = ["--user", "farm", "--pass", password]
+        nats.start(0)
+        if password == "wrong":
+            nats.nodes[0].expect(r"(?s)authentication error.*authentication error")
+    client.onecc("wait", submit(client, "b", "", "--retry_seconds", "30"))
+    assert has_passed_on(user, "b")
+
+
+def test_daemons_go_on_when_nats_has_lost_its_store(user):
+    nats = Nats(user)
+    clients = [join(user, nats.urls, name, "--label", name) for name in "ab"]
+    for turn in range(2):
+        for client, name in zip(clients, "ab", strict=True):
+            job = submit(client, f"{name}{turn}", "", "--needs", name, "--retry_seconds", "30")
+            assert client.json("wait", job)["jobs"][0]["worker"] == name
+        nats.stop(0)
+        shutil.rmtree(user.root / "nats-0")
+        nats.start(0)
+
+
+@pytest.mark.parametrize("limit, most", [("", 100_000), ("max_ack_pending: 50", 50)])
+def test_as_many_of_a_queues_jobs_may_run_as_nats_allows(user, limit, most):
+    nats = Nats(user, 1, "-c", user.write("nats.conf", f"jetstream {{ limits {{ {limit} }} }}"))
+    client = join(user, nats.urls, "w")
+    client.onecc("wait", submit(client, "a", "", *PATIENT))
+    [consumer] = (user.root / "nats-0").glob("**/ONED1_WORK/obs/*/meta.inf")
+    assert json.loads(consumer.read_text())["max_ack_pending"] == most
 
 
 def test_submissions_at_the_same_time_all_reach_their_batch(user):
