@@ -1,7 +1,7 @@
 find_package(Boost 1.81 CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
-find_package(SQLite3 REQUIRED)
+find_package(SQLite3 3.35 REQUIRED)  # For RETURNING.
 find_library(NATS nats REQUIRED)
 find_library(SECCOMP seccomp REQUIRED)
 find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)

@@ -109,10 +109,8 @@ class HttpServer::Session : public std::enable_shared_from_this<Session> {
     try {
       route_ = &find_route(shared_.settings.routes, request_);
       request_.caller = shared_.settings.identify(request_, route_->role);
-      const size_t limit =
-          route_->role == Role::kNone ? kOpenBodyBytes : shared_.settings.max_body_bytes;
-      if (parser_->content_length().value_or(0) > limit) throw too_large();
-      parser_->body_limit(limit);
+      if (parser_->content_length().value_or(0) > body_limit()) throw too_large();
+      parser_->body_limit(body_limit());
     } catch (const std::exception&) {
       return write(error_reply(Refusal::current()));
     }
@@ -121,11 +119,18 @@ class HttpServer::Session : public std::enable_shared_from_this<Session> {
     asio::async_write(socket_, asio::buffer(kContinue), then(&Session::read_body, kStallLimit));
   }
 
+  size_t body_limit() const {
+    return route_->role == Role::kNone ? kOpenBodyBytes : shared_.settings.max_body_bytes;
+  }
+
   Refusal too_large() const {
     const boost::optional<uint64_t> size = parser_->content_length();
-    return {Code::kExhausted, concat("the body has ", size ? concat(*size) : "too many",
-                                     " bytes, and the daemon's --request_megabytes is ",
-                                     shared_.settings.max_body_bytes >> 20)};
+    const std::string limit =
+        route_->role == Role::kNone
+            ? concat("this route takes ", kOpenBodyBytes)
+            : concat("the daemon's --request_megabytes is ", shared_.settings.max_body_bytes >> 20);
+    return {Code::kExhausted,
+            concat("the body has ", size ? concat(*size) : "too many", " bytes, and ", limit)};
   }
 
   void on_broken_request(error_code error) {
@@ -150,7 +155,9 @@ class HttpServer::Session : public std::enable_shared_from_this<Session> {
     try {
       request_.body = std::move(parser_->get().body());
       const std::string coding = lower_case(request_.header("content-encoding"));
-      if (coding == "gzip" || coding == "deflate") {
+      if (route_->role == Role::kNone) {
+        request_.body.clear();  // No such route reads it, and a stranger's is not worth expanding.
+      } else if (coding == "gzip" || coding == "deflate") {
         request_.body = decompressed(request_.body, shared_.settings.max_body_bytes);
       } else if (!coding.empty() && coding != "identity") {
         refuse(Code::kUnimplemented, "the encodings are gzip and deflate, not ", coding);
@@ -208,6 +215,7 @@ class HttpServer::Session : public std::enable_shared_from_this<Session> {
     if (parser_->is_header_done()) message_.version(parser_->get().version());
     message_.keep_alive(parser_->is_done() && parser_->keep_alive() && !is_stopping_);
     message_.prepare_payload();
+    if (request_.verb == "HEAD") message_.body().clear();  // Beast leaves that to us.
     serializer_.emplace(message_);
     write_more({});
   }
@@ -238,7 +246,8 @@ class HttpServer::Session : public std::enable_shared_from_this<Session> {
   const Caller peer_;
   Socket socket_;
   asio::steady_timer patience_;
-  boost::beast::flat_buffer buffer_;
+  /// Beast limits neither a chunk's header nor the trailer, but by the size of this.
+  boost::beast::flat_buffer buffer_{kReadBytes};
   std::optional<http::request_parser<http::string_body>> parser_;
   HttpRequest request_;
   const HttpRoute* route_ = nullptr;

@@ -73,10 +73,22 @@ std::string identity_of(cl_device_id device) {
 
 bool is_usable(cl_device_id device) {
   const std::string version = text_of(clGetDeviceInfo, device, CL_DEVICE_VERSION);
+  // The kernels rely on these, which the embedded profile leaves optional.
+  constexpr cl_device_fp_config kNeeded = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
   return !version.starts_with("OpenCL 1.0") && !version.starts_with("OpenCL 1.1") &&
          property<cl_bool>(device, CL_DEVICE_AVAILABLE) &&
          property<cl_bool>(device, CL_DEVICE_COMPILER_AVAILABLE) &&
-         property<cl_bool>(device, CL_DEVICE_ENDIAN_LITTLE);
+         property<cl_bool>(device, CL_DEVICE_ENDIAN_LITTLE) &&
+         (property<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG) & kNeeded) == kNeeded;
+}
+
+/// Groups here have one axis, whose own limit may be below that of a whole group.
+size_t longest_group(cl_device_id device) {
+  std::vector<size_t> sizes(property<cl_uint>(device, CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS));
+  check(clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, std::span(sizes).size_bytes(),
+                        sizes.data(), nullptr),
+        "query the device");
+  return sizes.at(0);
 }
 
 cl_device_id find_device(std::string_view wanted) {
@@ -99,7 +111,8 @@ cl_device_id find_device(std::string_view wanted) {
       }
     }
   }
-  require(!others.empty(), "there is no OpenCL device: the drivers offer none with OpenCL 1.2");
+  require(!others.empty(),
+          "there is no OpenCL device: the drivers offer none with OpenCL 1.2 and IEEE floats");
   fail("there is no OpenCL device named '", wanted, "', only ", join(others, "; "));
 }
 
@@ -234,7 +247,7 @@ std::unique_ptr<Code> Driver::build(Handle<_cl_program> program, const std::stri
   check(clGetKernelWorkGroupInfo(code->kernel_.get(), device_, CL_KERNEL_WORK_GROUP_SIZE,
                                  sizeof largest, &largest, nullptr),
         "query a kernel");
-  code->largest_group_ = static_cast<int64_t>(largest);
+  code->largest_group_ = static_cast<int64_t>(std::min(largest, longest_group(device_)));
   return code;
 }
 

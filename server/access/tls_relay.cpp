@@ -121,13 +121,16 @@ TlsRelay::TlsRelay(const TlsFiles& files) : shared_(std::make_unique<Shared>()) 
   asio::ssl::context& context = shared_->context;
   SSL_CTX_set_min_proto_version(context.native_handle(), TLS1_2_VERSION);
   SSL_CTX_set_alpn_select_cb(context.native_handle(), choose_protocol, nullptr);
+  // By default, OpenSSL waits for a passphrase on the terminal or standard input.
+  SSL_CTX_set_default_passwd_cb(context.native_handle(), [](char*, int, int, void*) { return -1; });
   error_code error;
   require(!context.use_certificate_chain_file(files.certificate, error),
           "cannot use the certificate ", files.certificate.string(),
           "; `oned --init HOST` makes one");
   require(!context.use_private_key_file(files.key, asio::ssl::context::pem, error) &&
               SSL_CTX_check_private_key(context.native_handle()) == 1,
-          "cannot use ", files.key.string(), " as the key of ", files.certificate.string());
+          "cannot use ", files.key.string(), " as the key of ", files.certificate.string(),
+          "; it must be in PEM, without a passphrase");
 }
 
 TlsRelay::~TlsRelay() = default;

@@ -33,6 +33,8 @@ class Database {
     check(sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr));
   }
 
+  bool is_in_transaction() const { return sqlite3_get_autocommit(handle_.get()) == 0; }
+
   /// Arguments are bound as text, which holds any bytes.
   std::vector<Row> run(const char* sql, std::initializer_list<std::string_view> arguments = {}) {
     sqlite3_stmt* statement = nullptr;
@@ -68,13 +70,14 @@ class Database {
 class SqliteLedger final : public Ledger {
  public:
   explicit SqliteLedger(const std::filesystem::path& file) : database_(file) {
+    // Before the first read, or the log takes shared memory, which network file systems lack.
+    database_.run_script("PRAGMA locking_mode=EXCLUSIVE");
     const size_t version = std::stoul(database_.run("PRAGMA user_version")[0][0]);
     require(version <= std::size(kMigrations), file.string(),
             " was written by a later version of oned");
     // Only commit() waits for the disk.
     database_.run_script(
-        "PRAGMA locking_mode=EXCLUSIVE; PRAGMA synchronous=OFF; PRAGMA journal_mode=WAL; PRAGMA "
-        "synchronous=NORMAL");
+        "PRAGMA synchronous=OFF; PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL");
     for (size_t done = version; done < std::size(kMigrations); ++done) {
       database_.run_script(
           concat("BEGIN;", kMigrations[done], "PRAGMA user_version=", done + 1, ";COMMIT"));
@@ -119,7 +122,9 @@ class SqliteLedger final : public Ledger {
       changes();
       database_.run_script("COMMIT; PRAGMA synchronous=NORMAL");
     } catch (...) {
-      database_.run_script("ROLLBACK; PRAGMA synchronous=NORMAL");
+      // After a full disk or an I/O error, SQLite may have rolled back by itself.
+      if (database_.is_in_transaction()) database_.run_script("ROLLBACK");
+      database_.run_script("PRAGMA synchronous=NORMAL");
       load_queues();
       throw;
     }

@@ -1,11 +1,14 @@
 #include "server/jobs/step_cache.h"
 
+#include <google/protobuf/text_format.h>
+
 #include <iomanip>
 #include <set>
 
 #include "core/base/digest_of.h"
 #include "core/base/error.h"
 #include "core/base/file.h"
+#include "core/base/lines.h"
 #include "core/base/replace_all.h"
 #include "core/base/version.h"
 #include "server/log.h"
@@ -20,6 +23,15 @@ std::string tree_text(const v1::Tree& tree) {
   for (const v1::Tree::File& file : tree.files())
     files.insert(concat(file.digest(), file.path(), '\0'));
   return join(files, "");
+}
+
+/// Batches store digests of it. Protobuf promises nothing of a DebugString, and later ones vary it.
+std::string one_line_text(const google::protobuf::Message& message) {
+  google::protobuf::TextFormat::Printer printer;
+  printer.SetSingleLineMode(true);
+  std::string text;
+  printer.PrintToString(message, &text);
+  return std::string(trim(text));
 }
 
 std::string entry_key(const Caller& caller, const v1::CacheKey& key) {
@@ -69,7 +81,7 @@ std::map<std::string, std::string> identity_of(const v1::Step& step) {
     contents[input.option()].update(
         concat(uses_names ? name.filename() : name.extension(), std::quoted(input.label()),
                input.file(), digest_of(tree_text(input.folder())),
-               digest_of(tree_text(input.beside())), input.earlier().ShortDebugString()));
+               digest_of(tree_text(input.beside())), one_line_text(input.earlier())));
   }
   for (auto& [option, hash] : contents) parts["the content of --" + option] = hash.finish();
   return parts;

@@ -91,6 +91,10 @@ class RunnerHost final : public ModelHost {
 
   v1::RunnerReply exchange(const v1::RunnerRequest& request, Duty duty) {
     using Clock = std::chrono::steady_clock;
+    if (const size_t size = request.ByteSizeLong(); size > INT32_MAX) {  // Protobuf's limit.
+      refuse(Code::kExhausted, "the inputs have ", size,
+             " bytes, and a model that runs apart takes 2 GiB");
+    }
     const Dispatcher::SharedTeam::Shift shift(team_, {duty.priority});
     MessageSocket& socket = worker_->socket();
     socket.send(request);  // If it has died, receiving fails too.

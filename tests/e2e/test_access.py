@@ -264,6 +264,15 @@ def test_beyond_loopback_it_does_not_start_without_tls(user, flag):
     assert daemon.wait() == 2 and "tls:" in daemon.stderr
 
 
+def test_a_key_with_a_passphrase_is_refused_and_none_is_asked_for(user):
+    make_certificate(user, user.state)
+    locked = user.root / "locked.pem"
+    words = ["pkey", "-in", user.state / "key.pem", "-aes128", "-passout", "pass:secret"]
+    user.run("openssl", *words, "-out", locked)
+    refused = user.run(ONED, "--listen", "tls:127.0.0.1:0", "--tls_key", locked, status=1)
+    assert "without a passphrase" in refused.stderr and "Enter" not in refused.stderr
+
+
 def test_tls_without_a_certificate_says_how_to_make_one(user):
     daemon = user.start(ONED, "--listen", "tls:127.0.0.1:0")
     assert daemon.wait() == 1 and "--init" in daemon.stderr
