@@ -2,8 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <random>
-
 #include "core/base/error.h"
 
 namespace oned {
@@ -40,15 +38,14 @@ std::string screened(const std::string& frames, size_t piece = SIZE_MAX) {
 }
 
 TEST(MessageScreen, LeavesInterleavedMessagesAloneHoweverTheyAreCut) {
-  std::mt19937 random(1);
   std::string unsent[3], frames;
   for (std::string& messages : unsent) {
     for (const size_t size : {size_t{0}, kLimit, size_t{7}, size_t{0}, size_t{600}})
       messages += prefix(size) + std::string(size, '\xff');
   }
   for (int turn = 0; turn < 2000; ++turn) {
-    const uint32_t stream = random() % 3;
-    const std::string payload = unsent[stream].substr(0, random() % 40);
+    const uint32_t stream = turn % 3;
+    const std::string payload = unsent[stream].substr(0, turn * 7 % 41);
     unsent[stream].erase(0, payload.size());
     frames += frame(kData, 2 * stream + 1, payload) + frame(kHeaders, 7, prefix(1 << 30));
   }
