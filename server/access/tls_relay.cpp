@@ -28,14 +28,13 @@ int protocol_slot() {
 
 int choose_protocol(SSL* state, const unsigned char** chosen, unsigned char* length,
                     const unsigned char* offered, unsigned size, void*) {
-  const std::string_view ours = static_cast<const char*>(SSL_get_ex_data(state, protocol_slot()));
-  for (unsigned at = 0; at < size && offered[at] < size - at; at += offered[at] + 1) {
-    *chosen = offered + at + 1;
-    *length = offered[at];
-    if (std::string_view(reinterpret_cast<const char*>(*chosen), *length) == ours)
-      return SSL_TLSEXT_ERR_OK;
-  }
-  return SSL_TLSEXT_ERR_ALERT_FATAL;
+  const std::string_view name = static_cast<const char*>(SSL_get_ex_data(state, protocol_slot()));
+  const std::string ours = concat(static_cast<char>(name.size()), name);
+  // The choice points into the first list, which must outlast this call.
+  const int outcome =
+      SSL_select_next_proto(const_cast<unsigned char**>(chosen), length, offered, size,
+                            reinterpret_cast<const unsigned char*>(ours.data()), ours.size());
+  return outcome == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_ALERT_FATAL;
 }
 
 }  // namespace
@@ -122,13 +121,16 @@ TlsRelay::TlsRelay(const TlsFiles& files) : shared_(std::make_unique<Shared>()) 
   asio::ssl::context& context = shared_->context;
   SSL_CTX_set_min_proto_version(context.native_handle(), TLS1_2_VERSION);
   SSL_CTX_set_alpn_select_cb(context.native_handle(), choose_protocol, nullptr);
+  // By default, OpenSSL waits for a passphrase on the terminal or standard input.
+  SSL_CTX_set_default_passwd_cb(context.native_handle(), [](char*, int, int, void*) { return -1; });
   error_code error;
   require(!context.use_certificate_chain_file(files.certificate, error),
           "cannot use the certificate ", files.certificate.string(),
           "; `oned --init HOST` makes one");
   require(!context.use_private_key_file(files.key, asio::ssl::context::pem, error) &&
               SSL_CTX_check_private_key(context.native_handle()) == 1,
-          "cannot use ", files.key.string(), " as the key of ", files.certificate.string());
+          "cannot use ", files.key.string(), " as the key of ", files.certificate.string(),
+          "; it must be in PEM, without a passphrase");
 }
 
 TlsRelay::~TlsRelay() = default;
