@@ -19,15 +19,11 @@ constexpr int64_t kBlockRows = 24;
 class Product {
  public:
   Product(const KernelTable& table, int64_t depth, int64_t columns, int64_t left_stride)
-      : table_(table), depth_(depth), zeros_(kMaxPanelVectors * table.lanes) {
-    for (int64_t column = 0; column < columns;) {
-      const int vectors =
-          next_panel_vectors(table.gemm_f32, divide_up(columns - column, table.lanes), kBlockRows);
-      const int64_t count = std::min<int64_t>(vectors * table.lanes, columns - column);
-      panels_.push_back({column, count, 0, vectors, column * depth});
-      column += count;
-    }
-    packed_floats_ = depth * round_up(columns, table.lanes);
+      : table_(table),
+        depth_(depth),
+        packed_floats_(depth * round_up(columns, table.lanes)),
+        panels_(lay_out_panels({kBlockRows, columns}, table.gemm_f32, table.lanes, depth)),
+        zeros_(kMaxPanelVectors * table.lanes) {
     for (int64_t row = 0; row < kBlockRows; ++row) row_offsets_.push_back(row * left_stride * 4);
   }
 
@@ -37,7 +33,7 @@ class Product {
     const float* first = io.input<float>(view.input) + view.starts[matrix];
     for (const Panel& panel : panels_) {
       pack_panel(first + panel.first_column * view.column_stride, depth_, view.row_stride,
-                 panel.columns, view.column_stride, packed + panel.weights_offset,
+                 panel.columns, view.column_stride, packed + panel.weights_offset / 4,
                  panel.vectors * table_.lanes);
     }
   }
@@ -53,7 +49,7 @@ class Product {
            .segment_offsets = &one_segment,
            .segments = 1,
            .segment_words = depth_,
-           .weights = reinterpret_cast<const std::byte*>(packed + panel.weights_offset),
+           .weights = reinterpret_cast<const std::byte*>(packed) + panel.weights_offset,
            .start = zeros_.data(),
            .scale = zeros_.data(),
            .out = reinterpret_cast<std::byte*>(out + panel.first_column),
@@ -67,7 +63,6 @@ class Product {
   const KernelTable& table_;
   int64_t depth_;
   int64_t packed_floats_;
-  /// Their offsets count floats.
   std::vector<Panel> panels_;
   std::vector<ptrdiff_t> row_offsets_;
   std::vector<float> zeros_;

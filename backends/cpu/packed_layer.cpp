@@ -125,22 +125,21 @@ Format format_for(const Layer& layer, const KernelTable& table) {
 
 /// Panels of the best width, but never a last one of a single vector: it has too few sums to keep
 /// the multipliers busy. For the same reason, a product of few rows takes the widest panels.
-int next_panel_vectors(const GemmKernels& kernels, int64_t vectors_left, int64_t rows) {
+static int next_panel_vectors(const GemmKernels& kernels, int64_t vectors_left, int64_t rows) {
   const bool has_few_rows = rows <= kernels.panels[kMaxPanelVectors - 1].rows;
   const int best = has_few_rows ? kMaxPanelVectors : kernels.best_vectors;
   if (vectors_left <= std::min(best + 1, kMaxPanelVectors)) return static_cast<int>(vectors_left);
   return vectors_left == best + 1 ? best - 1 : best;
 }
 
-std::vector<Panel> lay_out_panels(const Layer& layer, const GemmKernels& kernels, int lanes,
+std::vector<Panel> lay_out_panels(ProductShape shape, const GemmKernels& kernels, int lanes,
                                   int64_t words) {
-  const int64_t columns = layer.out_channels / layer.groups;
+  const auto [rows, columns, groups] = shape;
   std::vector<Panel> panels;
   int64_t offset = 0;
-  for (int64_t group = 0; group < layer.groups; ++group) {
+  for (int64_t group = 0; group < groups; ++group) {
     for (int64_t column = 0; column < columns;) {
-      const int vectors =
-          next_panel_vectors(kernels, divide_up(columns - column, lanes), layer.pixels());
+      const int vectors = next_panel_vectors(kernels, divide_up(columns - column, lanes), rows);
       const int64_t count = std::min<int64_t>(vectors * lanes, columns - column);
       panels.push_back({group * columns + column, count, group, vectors, offset});
       offset += words * vectors * lanes * kernels.word_bytes;
@@ -172,7 +171,8 @@ PackedLayer::PackedLayer(const Layer& layer, const KernelTable& table, WeightCac
       taps_per_segment(adjacent_taps(layer)),
       segments(layer.taps() / taps_per_segment),
       segment_words(divide_up(taps_per_segment * layer.depth() * element_size(), 4)),
-      panels(lay_out_panels(layer, *kernels, table.lanes, planes * segments * segment_words)),
+      panels(lay_out_panels(ProductShape::of(layer), *kernels, table.lanes,
+                            planes * segments * segment_words)),
       factors(layer, table.lanes),
       start(factors.scale.size() * 4) {
   const std::string layout =

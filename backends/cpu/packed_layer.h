@@ -46,9 +46,19 @@ struct Panel {
   int64_t weights_offset;
 };
 
-int next_panel_vectors(const GemmKernels& kernels, int64_t vectors_left, int64_t rows);
+/// The result of a product. Its columns are those of one group.
+struct ProductShape {
+  int64_t rows;
+  int64_t columns;
+  int64_t groups = 1;
+
+  static ProductShape of(const Layer& layer) {
+    return {layer.pixels(), layer.out_channels / layer.groups, layer.groups};
+  }
+};
+
 /// For `words` of weights in each column.
-std::vector<Panel> lay_out_panels(const Layer& layer, const GemmKernels& kernels, int lanes,
+std::vector<Panel> lay_out_panels(ProductShape shape, const GemmKernels& kernels, int lanes,
                                   int64_t words);
 inline Range channels_of(std::span<const Panel> panels, Range some) {
   const Panel& last = panels[some.end - 1];

@@ -79,7 +79,7 @@ WinogradWeights::WinogradWeights(const Layer& layer, int outputs, const KernelTa
     : outputs(outputs),
       kernels(layer.is_float() ? table.gemm_f32 : table.gemm_i16),
       words(divide_up(layer.depth(), layer.is_float() ? 1 : 2)),
-      panels(lay_out_panels(layer, kernels, table.lanes, points() * words)),
+      panels(lay_out_panels(ProductShape::of(layer), kernels, table.lanes, points() * words)),
       factors(layer, table.lanes) {
   const std::string layout = concat("winograd ", outputs, ' ', table.name, ' ', panels.size(), ' ',
                                     panels[0].vectors, ' ', layer.weights_key());
