@@ -1,9 +1,8 @@
 #include "core/codegen/steps.h"
 
-#include <map>
 #include <set>
 
-#include "core/base/names.h"
+#include "core/base/problem_list.h"
 #include "core/codegen/lowerings.h"
 
 namespace oned::codegen {
@@ -59,29 +58,6 @@ bool check_operands(const Node& node, const Sizes& sizes) {
   return true;
 }
 
-class Problems {
- public:
-  /// Notes what `check` throws as a problem of `name`, which is a `what`.
-  void attempt(std::string_view what, std::string_view name, const std::function<void()>& check) {
-    try {
-      check();
-    } catch (const Error& error) {
-      names_[concat(what, ": ", error.what())].emplace_back(name);
-    }
-  }
-
-  void require_none() const {
-    std::string list;
-    for (const auto& [problem, names] : names_) {
-      list += concat("\n  ", names.size(), " x ", problem, " (", first_names(names), ')');
-    }
-    require(list.empty(), "C cannot be generated for:", list);
-  }
-
- private:
-  std::map<std::string, std::vector<std::string>> names_;
-};
-
 }  // namespace
 
 const Value& storage_of(const Value& value) {
@@ -92,16 +68,23 @@ const Value& storage_of(const Value& value) {
 
 std::vector<StepFunction> write_steps(const Graph& graph, ConstantPool& constants,
                                       bool rounds_once) {
-  Problems problems;
+  ProblemList problems;
+  const auto attempt = [&](std::string_view kind, std::string_view name, const auto& check) {
+    try {
+      check();
+    } catch (const Error& error) {
+      problems.add(kind, error.what(), name);
+    }
+  };
   for (const Value* input : graph.inputs()) {
-    problems.attempt("input", input->name, [&] {
+    attempt("input", input->name, [&] {
       require(is_static(input), "shape ", input->shape(),
               " is dynamic; fix it with `onecc resize`");
       require_storable(input->type);
     });
   }
   for (const Value* output : graph.outputs()) {
-    problems.attempt("output", output->name, [&] {
+    attempt("output", output->name, [&] {
       require(!output->is_variable, "variables are not supported");
       if (is_static(output)) require_storable(output->type);
     });
@@ -109,7 +92,7 @@ std::vector<StepFunction> write_steps(const Graph& graph, ConstantPool& constant
   std::vector<StepFunction> steps;
   Sizes sizes;
   for (const Node& node : graph.nodes()) {
-    problems.attempt(node.op.name(), node.name(), [&] {
+    attempt(node.op.name(), node.name(), [&] {
       if (computes_sizes(node, sizes))
         return sizes.insert(node.outputs().begin(), node.outputs().end());
       if (!check_operands(node, sizes) || is_reshape(node)) return;
@@ -118,7 +101,7 @@ std::vector<StepFunction> write_steps(const Graph& graph, ConstantPool& constant
       steps.push_back(std::move(writer).finish());
     });
   }
-  problems.require_none();
+  require(problems.empty(), "C cannot be generated for:", problems.lines());
   return steps;
 }
 

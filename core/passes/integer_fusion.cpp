@@ -8,27 +8,18 @@
 #include "core/ops/conversion.h"
 #include "core/ops/elements.h"
 #include "core/ops/integer_math.h"
-#include "core/ops/movement.h"
+#include "core/passes/patterns.h"
+#include "core/passes/permutations.h"
 #include "core/rewrite/driver.h"
-#include "core/rewrite/rewriter.h"
+#include "core/rewrite/node_queries.h"
 
 namespace oned {
 namespace {
-
-using Values = std::vector<Value*>;
-
-bool is_among(const Node& node, std::initializer_list<std::string_view> names) {
-  return std::ranges::count(names, node.op.name()) > 0;
-}
 
 /// The integers that `value` is dequantized from, or null.
 Value* integers_of(const Value* value) {
   const Op<Dequantize> conversion = value ? producer<Dequantize>(value) : Op<Dequantize>();
   return conversion && conversion.input()->type.is_quantized() ? conversion.input() : nullptr;
-}
-
-TensorType grid_of(const Value* value) {
-  return {value->dtype(), Shape::unranked(), value->type.quantization};
 }
 
 bool has_grid_of(const Value* a, const Value* b) {
@@ -38,11 +29,9 @@ bool has_grid_of(const Value* a, const Value* b) {
 /// Whether its one output holds elements of input 0, or zeros.
 bool moves_data(const Node& node) {
   const OpKind kind = node.op.def().kind;
-  const auto is_float32 = [](const Value* input) {
-    return input && input->dtype() == DType::kFloat32;
-  };
-  return node.outputs().size() == 1 && std::ranges::count_if(node.inputs(), is_float32) == 1 &&
-         is_float32(node.input(0)) &&
+  const auto holds_floats = [](const Value* input) { return input && is_float32(input); };
+  return node.outputs().size() == 1 && std::ranges::count_if(node.inputs(), holds_floats) == 1 &&
+         holds_floats(node.input(0)) &&
          (kind == OpKind::kMovesData || kind == OpKind::kReshapes ||
           is_among(node, {"PAD", "RESIZE_NEAREST_NEIGHBOR", "MAX_POOL_2D"}));
 }
@@ -52,10 +41,7 @@ std::optional<int> moved_channel_axis(const Node& node, const Value& weights) {
   const int axis = weights.type.quantization.axis;
   const Shape& after = node.output()->shape();
   if (!weights.is_constant() || !after.is_static()) return std::nullopt;
-  if (node.as<Transpose>() && node.input(1)->is_constant()) {
-    const Dims order = to_permutation(node.input(1)->view(), after.rank());
-    return std::ranges::find(order, axis) - order.begin();
-  }
+  if (const std::optional<Dims> order = permutation_of(&node)) return inverse_of(*order)[axis];
   for (int i = 0; node.op.def().kind == OpKind::kReshapes && i < after.rank(); ++i) {
     if (after[i].same_as(weights.shape()[axis]) &&
         after.first(i).elements().same_as(weights.shape().first(axis).elements()))
@@ -68,10 +54,10 @@ std::optional<int> moved_channel_axis(const Node& node, const Value& weights) {
 Outcome sink_dequantize(Rewriter& rw, Node& node) {
   Value* integers = moves_data(node) ? integers_of(node.input(0)) : nullptr;
   if (integers == nullptr) return kNoMatch;
-  Values inputs(node.inputs().begin(), node.inputs().end());
+  std::vector<Value*> inputs = inputs_of(node);
   inputs[0] = integers;
   if (!integers->type.quantization.is_per_channel())
-    return rw.replace(Dequantize{}, {rw.add(node.op, inputs, {grid_of(integers)})});
+    return rw.replace(Dequantize{}, {rw.add(node.op, inputs, {like(integers)})});
   const std::optional<int> axis = moved_channel_axis(node, *integers);
   if (!axis) return kNoMatch;
   inputs[0] = rw.constant({{integers->dtype(), integers->shape()}, integers->data.value()});
@@ -107,10 +93,10 @@ Outcome hoist_quantize(Rewriter& rw, Op<Quantize> quantize) {
   if (!moves_data(*node) &&
       !is_among(*node, {"CONCATENATION", "PADV2", "MAXIMUM", "MINIMUM", "RELU", "RELU6"}))
     return kNoMatch;
-  Values inputs(node->inputs().begin(), node->inputs().end());
+  std::vector<Value*> inputs = inputs_of(*node);
   for (Value*& input : inputs) {
     if (input && input->dtype() == DType::kFloat32)
-      input = rw.add(Quantize{}, {input}, {grid_of(quantize.output())});
+      input = rw.add(Quantize{}, {input}, {like(quantize.output())});
   }
   return rw.replace(node->op, inputs);
 }
@@ -148,7 +134,7 @@ Outcome fuse_between_conversions(Rewriter& rw, Op<Quantize> quantize) {
   }
   const size_t data = is_among(*node, {"TRANSPOSE_CONV"}) ? 2 : 0,
                bias = is_layer ? 2 + data / 2 : SIZE_MAX;
-  Values inputs(node->inputs().begin(), node->inputs().end());
+  std::vector<Value*> inputs = inputs_of(*node);
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (i == bias || !inputs[i] || inputs[i]->dtype() != DType::kFloat32) continue;
     inputs[i] = integers_of(inputs[i]);
@@ -163,7 +149,7 @@ Outcome fuse_between_conversions(Rewriter& rw, Op<Quantize> quantize) {
     if (!tensor) return kNoMatch;
     inputs[bias] = &steps.emplace(ValueInfo{"", tensor->type, tensor->data});
   }
-  if (!infer_outputs(node->op, inputs, {grid_of(quantize.output())}).unsupported.empty())
+  if (!infer_outputs(node->op, inputs, {like(quantize.output())}).unsupported.empty())
     return kNoMatch;
   if (steps) inputs[bias] = rw.constant(steps->tensor());
   return rw.replace(node->op, inputs);
@@ -180,15 +166,10 @@ Outcome absorb_activation(Rewriter& rw, Node& node) {
   if (kept.min == all.min && kept.max == all.max) return rw.bypass(node.input(0));
   const Node* before = node.input(0)->has_one_use() ? pure_producer(node.input(0)) : nullptr;
   if (!before ||
-      !is_among(*before, {"ADD", "CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "MUL"}))
+      !is_among(*before, {"ADD", "CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "MUL"}) ||
+      fused_activation(*before) != Activation::kNone)
     return kNoMatch;
-  Attributes attributes = before->op.attributes();
-  const auto fused =
-      std::ranges::find(attributes, Attribute{"fused_activation_function", int64_t{0}});
-  if (fused == attributes.end()) return kNoMatch;
-  fused->value = static_cast<int64_t>(*activation);
-  return rw.replace(before->op.def().create(attributes),
-                    {before->inputs().begin(), before->inputs().end()});
+  return rw.replace(with_fused_activation(*before, *activation), inputs_of(*before));
 }
 
 constexpr Pass kFusion =

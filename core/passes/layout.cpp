@@ -4,37 +4,14 @@
 #include <unordered_map>
 #include <utility>
 
-#include "core/ops/indexing.h"
-#include "core/ops/movement.h"
-#include "core/ops/reshaping.h"
+#include "core/passes/channel_shuffles.h"
 #include "core/passes/layout_hooks.h"
+#include "core/passes/permutations.h"
 #include "core/passes/registry.h"
 #include "core/rewrite/driver.h"
-#include "core/rewrite/rewriter.h"
 
 namespace oned {
 namespace {
-
-const Dims kToChannelsLast = {0, 2, 3, 1};
-
-/// The order of a transpose, if the node is one and the order is known.
-std::optional<Dims> order_of(const Node* node) {
-  if (node == nullptr || !node->as<Transpose>() || !node->input(1)->is_constant())
-    return std::nullopt;
-  return to_permutation(node->input(1)->view(), static_cast<int>(node->input(1)->type.elements()));
-}
-
-Dims identity(int rank) {
-  Dims order;
-  for (int axis = 0; axis < rank; ++axis) order.push_back(axis);
-  return order;
-}
-
-Shape turned(const Shape& shape, const Dims& order) {
-  Shape result;
-  for (const int64_t axis : order) result.push_back(shape[static_cast<int>(axis)]);
-  return result;
-}
 
 /// The cost of bringing `value` from one order of its axes into another. A reshape counts as 1.
 double bytes_moved(const Value& value, const Dims& from, const Dims& to) {
@@ -73,7 +50,7 @@ class Region {
         seen.insert(output);
         const size_t first = borders_.size();
         for (const Use use : output->uses()) {
-          const Dims wanted = order_of(use.node).value_or(identity(rank_));
+          const Dims wanted = permutation_of(use.node).value_or(identity_permutation(rank_));
           const auto is_same = [&](const Border& border) { return border.orders[0] == wanted; };
           if (!is_inside(use) && std::none_of(borders_.begin() + first, borders_.end(), is_same))
             borders_.push_back({output, {wanted}});
@@ -84,7 +61,7 @@ class Region {
 
   /// Of equals, the order that it has.
   Dims cheapest_order() const {
-    std::vector<Dims> orders = {identity(rank_)};
+    std::vector<Dims> orders = {identity_permutation(rank_)};
     for (const Border& border : borders_) {
       if (std::ranges::count(orders, border.orders[0]) == 0) orders.push_back(border.orders[0]);
     }
@@ -107,7 +84,7 @@ class Region {
       for (size_t i = 0; i < results.size() && has_turned_outputs(*node); ++i) {
         twins[outputs[i]] = results[i];
         results[i]->name = graph.fresh_name(outputs[i]->name + "/turned");
-        results[i]->type.shape = turned(outputs[i]->shape(), order);
+        results[i]->type.shape = permuted(outputs[i]->shape(), order);
         results[i] = add_transpose(builder, results[i], inverse_of(order));
       }
       graph.erase(node);
@@ -133,11 +110,11 @@ class Region {
 
   void add_entry(const Value& value, bool is_ours_alone) {
     const std::optional<Dims> order =
-        value.shape().rank() == rank_ ? order_of(value.producer()) : std::nullopt;
-    Border& border =
-        borders_.emplace_back(Border{&value, {order ? inverse_of(*order) : identity(rank_)}});
+        value.shape().rank() == rank_ ? permutation_of(value.producer()) : std::nullopt;
+    Border& border = borders_.emplace_back(
+        Border{&value, {order ? inverse_of(*order) : identity_permutation(rank_)}});
     // A transpose that others need runs anyway.
-    if (!is_ours_alone) border.orders.push_back(identity(rank_));
+    if (!is_ours_alone) border.orders.push_back(identity_permutation(rank_));
   }
 
   double cost(const Dims& order) const {
@@ -149,7 +126,8 @@ class Region {
     for (const Node* node : nodes_) {
       const Dims restoring = has_turned_outputs(*node) ? Dims() : restoring_order(*node, order);
       if (!restoring.empty())
-        bytes += bytes_moved(*node->output(), identity(restoring.size()), inverse_of(restoring));
+        bytes += bytes_moved(*node->output(), identity_permutation(restoring.size()),
+                             inverse_of(restoring));
     }
     return bytes;
   }
@@ -198,59 +176,16 @@ void merge_transposes(Model& model) {
   for (Graph& graph : model.graphs) {
     std::unordered_map<const Value*, std::vector<Node*>> by_source;
     for (Node* node : graph.node_list()) {
-      const std::optional<Dims> order = order_of(node);
+      const std::optional<Dims> order = permutation_of(node);
       if (!order || node->output()->is_graph_output()) continue;
       std::vector<Node*>& earlier = by_source[node->input(0)];
-      const auto same = std::ranges::find(earlier, order, order_of);
+      const auto same = std::ranges::find(earlier, order, permutation_of);
       same == earlier.end() ? earlier.push_back(node)
                             : graph.replace_uses(node->output(), (*same)->output());
     }
     graph.remove_dead();
   }
 }
-
-/// For shapes of equally many elements: whether they must be equal.
-bool holds_the_same(const Shape& a, const Shape& b) {
-  if (!a.has_rank() || !b.has_rank() || a.conflicts_with(b)) return false;
-  int unsure = 0;
-  for (int axis = 0; axis < a.rank(); ++axis) unsure += a[axis].same_as(b[axis]) ? 0 : 1;
-  return unsure <= 1;
-}
-
-/// The axis of `whole` that `split` has as two.
-std::optional<int> split_axis(const Shape& whole, const Shape& split, const Dims& order) {
-  const auto axis = static_cast<int>(std::ranges::is_sorted_until(order) - order.begin()) - 1;
-  if (!whole.has_rank() || split.rank() != whole.rank() + 1 || axis >= whole.rank())
-    return std::nullopt;
-  Dims swap = identity(split.rank());
-  std::swap(swap[axis], swap[axis + 1]);
-  const Shape merged =
-      split.first(axis) + Shape{split[axis] * split[axis + 1]} + split.from(axis + 2);
-  return order == swap && whole[axis].is_known() && split[axis].value_or(0) > 0 &&
-                 holds_the_same(whole, merged)
-             ? std::optional(axis)
-             : std::nullopt;
-}
-
-/// A channel shuffle, reshape(transpose(reshape(x))), becomes a GATHER, which works in any order.
-Outcome gather_shuffle(Rewriter& rw, Op<Reshape> merge) {
-  const Node* swap = merge.input()->has_one_use() ? merge.input()->producer() : nullptr;
-  const std::optional<Dims> order = order_of(swap);
-  const Op<Reshape> split = order ? producer<Reshape>(swap->input(0)) : Op<Reshape>();
-  if (!split || !holds_the_same(split.input()->shape(), merge.output()->shape())) return kNoMatch;
-  const std::optional<int> axis =
-      split_axis(split.input()->shape(), split.output()->shape(), *order);
-  if (!axis) return kNoMatch;
-  const int64_t count = split.input()->shape()[*axis].value(),
-                groups = split.output()->shape()[*axis].value();
-  std::vector<int32_t> sources(count);
-  for (int64_t i = 0; i < count; ++i)
-    sources[i] = static_cast<int32_t>(i % groups * (count / groups) + i / groups);
-  return rw.replace(Gather{.axis = *axis},
-                    {split.input(), rw.constant(Tensor::of({count}, sources))});
-}
-
-constexpr Pass kShuffles = pass<gather_shuffle>("convert_nchw_to_nhwc");
 
 /// Whether any region turned.
 bool turn_regions(Graph& graph) {
@@ -259,16 +194,11 @@ bool turn_regions(Graph& graph) {
     const int rank = *turnable_rank(*nodes[0]);
     const Region region(std::move(nodes), rank);
     const Dims order = region.cheapest_order();
-    if (order == identity(rank)) continue;
+    if (order == identity_permutation(rank)) continue;
     region.turn(graph, order);
     has_turned = true;
   }
   return has_turned;
-}
-
-bool is_image(const Value* port) {
-  return port->shape().rank() == 4 && !port->type.quantization.is_per_channel() &&
-         !port->is_variable;
 }
 
 }  // namespace
@@ -277,7 +207,7 @@ void settle_layout(Model& model) {
   // A region's choice changes what its neighbours pay, which rarely reaches further than this.
   constexpr int kRounds = 4;
   merge_transposes(model);
-  apply_passes(model, {&kShuffles, 1});
+  gather_channel_shuffles(model);
   for (int round = 0; round < kRounds; ++round) {
     bool has_turned = false;
     for (Graph& graph : model.graphs) has_turned |= turn_regions(graph);
@@ -288,37 +218,6 @@ void settle_layout(Model& model) {
   const std::vector<std::string_view> names = {
       "substitute_transpose_to_reshape", "remove_redundant_reshape", "remove_unnecessary_reshape"};
   apply_passes(model, select_passes(names));
-}
-
-void inputs_to_nhwc(Model& model) {
-  Graph& graph = model.main();
-  for (int i = 0; i < std::ssize(graph.inputs()); ++i) {
-    Value* old = graph.inputs()[i];
-    if (!is_image(old) || old->is_graph_output()) continue;
-    Value* port = graph.add_value(
-        {old->name, {old->dtype(), turned(old->shape(), kToChannelsLast), old->type.quantization}});
-    graph.set_input(i, port);
-    Builder builder(graph, graph.nodes().empty() ? nullptr : graph.node_list().front());
-    graph.replace_uses(old, add_transpose(builder, port, inverse_of(kToChannelsLast)));
-  }
-  settle_layout(model);
-}
-
-void outputs_to_nhwc(Model& model) {
-  Graph& graph = model.main();
-  Builder builder(graph);
-  std::unordered_map<const Value*, Value*> ports;
-  for (int i = 0; i < std::ssize(graph.outputs()); ++i) {
-    Value* old = graph.outputs()[i];
-    if (!is_image(old) || std::ranges::count(graph.inputs(), old) > 0) continue;
-    Value*& port = ports[old];
-    if (port == nullptr) {
-      port = add_transpose(builder, old, kToChannelsLast);
-      port->name = std::exchange(old->name, graph.fresh_name(old->name + "/nchw"));
-    }
-    graph.set_use({nullptr, i}, port);
-  }
-  settle_layout(model);
 }
 
 }  // namespace oned

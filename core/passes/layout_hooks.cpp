@@ -6,6 +6,7 @@
 #include "core/ops/reduction.h"
 #include "core/ops/reshaping.h"
 #include "core/ops/slicing.h"
+#include "core/passes/permutations.h"
 
 namespace oned {
 namespace {
@@ -169,12 +170,6 @@ Value* add_transpose(Builder& builder, Value* value, const Dims& order) {
     value =
         add_folded(builder, ExpandDims{}, {value, builder.constant(Tensor::of<int32_t>({}, {0}))});
   return add_folded(builder, Transpose{}, {value, builder.constant(Tensor::of_dims(order))});
-}
-
-Dims inverse_of(const Dims& order) {
-  Dims inverse = order;
-  for (int axis = 0; axis < order.size(); ++axis) inverse[static_cast<int>(order[axis])] = axis;
-  return inverse;
 }
 
 }  // namespace oned

@@ -24,6 +24,5 @@ std::vector<Value*> add_turned(Builder& builder, const Node& node, std::vector<V
 
 /// Folds if `value` is a constant.
 Value* add_transpose(Builder& builder, Value* value, const Dims& order);
-Dims inverse_of(const Dims& order);
 
 }  // namespace oned

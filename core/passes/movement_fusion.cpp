@@ -14,6 +14,7 @@
 #include "core/ops/transposed_convolution.h"
 #include "core/passes/families.h"
 #include "core/passes/patterns.h"
+#include "core/rewrite/node_queries.h"
 
 namespace oned {
 namespace {
@@ -159,11 +160,9 @@ bool is_rectified(const Value* value) {
   const Node* node = pure_producer(value);
   if (node == nullptr) return false;
   if (node->as<Relu>() || node->as<Relu6>()) return true;
-  const Attributes attributes = node->op.attributes(Fields::Spelling::kNames);
-  const auto found = std::ranges::find(attributes, "fused_activation_function", &Attribute::name);
+  const Activation fused = fused_activation(*node);
   // A recurrent operator has that field for its gates.
-  return found != attributes.end() && value->shape().rank() == 4 &&
-         (found->value == Attribute::Value("RELU") || found->value == Attribute::Value("RELU6"));
+  return value->shape().rank() == 4 && (fused == Activation::kRelu || fused == Activation::kRelu6);
 }
 
 /// max_pool(padv2(relu(x), c)) => max_pool(pad(relu(x))), where c is below zero: neither filler can

@@ -11,16 +11,11 @@
 #include "core/ops/decoding.h"
 #include "core/ops/movement.h"
 #include "core/ops/normalization.h"
+#include "core/rewrite/node_queries.h"
 #include "core/rewrite/rewriter.h"
 
 namespace oned {
 namespace {
-
-using Names = std::vector<std::string_view>;
-
-bool is_among(const Node& node, const Names& names) {
-  return std::ranges::count(names, node.op.name()) > 0;
-}
 
 bool is_quantized(const Value* value) { return value != nullptr && value->type.is_quantized(); }
 
@@ -28,34 +23,34 @@ bool is_quantized(const Value* value) { return value != nullptr && value->type.i
 const Value* typed_input(const Node& node) { return node.input(node.op.def().typed_input); }
 
 bool lacks_type(const Node& node, DType type) {
-  static const Names kAlways = {
+  static const OperatorNames kAlways = {
       "ADD_N",     "CEIL",      "COS",           "FLOOR",
       "FLOOR_DIV", "FLOOR_MOD", "INSTANCE_NORM", "LOCAL_RESPONSE_NORMALIZATION",
       "NEG",       "POW",       "RMS_NORM",      "ROPE",
       "ROUND",     "SIGN",      "SIN",           "SQUARE",
       "ZEROS_LIKE"};
-  static const Names kInt8 = {"TFLite_Detection_PostProcess"};
-  static const Names kUInt8 = {"ABS", "BATCH_MATMUL", "ELU",  "EXP",
-                               "LOG", "RSQRT",        "SQRT", "SQUARED_DIFFERENCE"};
-  static const Names kInt16 = {"ARG_MAX",
-                               "ARG_MIN",
-                               "DEPTH_TO_SPACE",
-                               "ELU",
-                               "EQUAL",
-                               "GREATER",
-                               "GREATER_EQUAL",
-                               "HARD_SWISH",
-                               "L2_NORMALIZATION",
-                               "LESS",
-                               "LESS_EQUAL",
-                               "LOG_SOFTMAX",
-                               "NOT_EQUAL",
-                               "PRELU",
-                               "RELU_0_TO_1",
-                               "RELU_N1_TO_1",
-                               "SPACE_TO_DEPTH",
-                               "SQUARED_DIFFERENCE",
-                               "TFLite_Detection_PostProcess"};
+  static const OperatorNames kInt8 = {"TFLite_Detection_PostProcess"};
+  static const OperatorNames kUInt8 = {"ABS", "BATCH_MATMUL", "ELU",  "EXP",
+                                       "LOG", "RSQRT",        "SQRT", "SQUARED_DIFFERENCE"};
+  static const OperatorNames kInt16 = {"ARG_MAX",
+                                       "ARG_MIN",
+                                       "DEPTH_TO_SPACE",
+                                       "ELU",
+                                       "EQUAL",
+                                       "GREATER",
+                                       "GREATER_EQUAL",
+                                       "HARD_SWISH",
+                                       "L2_NORMALIZATION",
+                                       "LESS",
+                                       "LESS_EQUAL",
+                                       "LOG_SOFTMAX",
+                                       "NOT_EQUAL",
+                                       "PRELU",
+                                       "RELU_0_TO_1",
+                                       "RELU_N1_TO_1",
+                                       "SPACE_TO_DEPTH",
+                                       "SQUARED_DIFFERENCE",
+                                       "TFLite_Detection_PostProcess"};
   return is_among(node, kAlways) || is_among(node, type == DType::kInt8    ? kInt8
                                                    : type == DType::kUInt8 ? kUInt8
                                                                            : kInt16);
@@ -78,10 +73,10 @@ std::optional<Affine> fixed_grid(const Node& node) {
 
 /// Whether TFLite's kernel takes every operand to be on the output's scale, and one is not.
 bool changes_a_kept_scale(const Node& node) {
-  static const Names kKeeping = {"AVERAGE_POOL_2D", "CONCATENATION", "MAXIMUM",    "MAX_POOL_2D",
-                                 "MINIMUM",         "PACK",          "REDUCE_MAX", "REDUCE_MIN",
-                                 "RESIZE_BILINEAR", "SELECT",        "SELECT_V2",  "SPLIT",
-                                 "SPLIT_V",         "UNPACK"};
+  static const OperatorNames kKeeping = {
+      "AVERAGE_POOL_2D", "CONCATENATION", "MAXIMUM",         "MAX_POOL_2D", "MINIMUM",   "PACK",
+      "REDUCE_MAX",      "REDUCE_MIN",    "RESIZE_BILINEAR", "SELECT",      "SELECT_V2", "SPLIT",
+      "SPLIT_V",         "UNPACK"};
   if (node.op.def().kind != OpKind::kMovesData && !is_among(node, kKeeping)) return false;
   if (node.as<Concatenation>() && node.output()->dtype() == DType::kUInt8) return false;
   return std::ranges::any_of(node.inputs(), [&](const Value* in) {
@@ -92,17 +87,12 @@ bool changes_a_kept_scale(const Node& node) {
 
 /// The operator without its fused TANH, which LiteRT ignores. None if it has none.
 std::optional<Operator> without_tanh(const Node& node) {
-  static const Names kFusing = {
+  static const OperatorNames kFusing = {
       "ADD", "AVERAGE_POOL_2D", "CONCATENATION", "CONV_2D",     "DEPTHWISE_CONV_2D",
       "DIV", "FULLY_CONNECTED", "INSTANCE_NORM", "MAX_POOL_2D", "MUL",
       "SUB", "TRANSPOSE_CONV"};
-  if (!is_among(node, kFusing)) return std::nullopt;
-  Attributes attributes = node.op.attributes();
-  const auto fused = std::ranges::find(attributes, "fused_activation_function", &Attribute::name);
-  if (std::get<int64_t>(fused->value) != static_cast<int64_t>(Activation::kTanh))
-    return std::nullopt;
-  fused->value = static_cast<int64_t>(Activation::kNone);
-  return node.op.def().create(attributes);
+  if (!is_among(node, kFusing) || fused_activation(node) != Activation::kTanh) return std::nullopt;
+  return with_fused_activation(node, Activation::kNone);
 }
 
 bool needs_floats(const Node& node) {

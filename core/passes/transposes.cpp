@@ -8,21 +8,16 @@
 #include "core/ops/reshaping.h"
 #include "core/passes/families.h"
 #include "core/passes/patterns.h"
+#include "core/passes/permutations.h"
 
 namespace oned {
 namespace {
-
-std::optional<Dims> permutation_of(Op<Transpose> transpose) {
-  const Value* axes = transpose.input(1);
-  if (!axes->is_constant()) return std::nullopt;
-  return to_permutation(axes->view(), static_cast<int>(axes->type.elements()));
-}
 
 /// transpose(transpose(x, p), q) => transpose(x, p[q]), or x if that moves nothing.
 Outcome merge_transposes(Rewriter& rw, Op<Transpose> outer) {
   const Op<Transpose> inner = producer<Transpose>(outer.input());
   if (!inner) return kNoMatch;
-  const std::optional<Dims> p = permutation_of(inner), q = permutation_of(outer);
+  const std::optional<Dims> p = permutation_of(&inner.node()), q = permutation_of(&outer.node());
   if (!p || !q) return declined("a permutation is not constant");
   require(p->size() == q->size(), "permutation ", *q, " cannot follow ", *p);
 
@@ -36,7 +31,7 @@ Outcome merge_transposes(Rewriter& rw, Op<Transpose> outer) {
 
 /// transpose(x, [0, 1, ...]) => x
 Outcome drop_identity_transpose(Rewriter& rw, Op<Transpose> transpose) {
-  const std::optional<Dims> permutation = permutation_of(transpose);
+  const std::optional<Dims> permutation = permutation_of(&transpose.node());
   if (!permutation || !std::ranges::is_sorted(*permutation)) return kNoMatch;
   return rw.bypass(transpose.input());
 }
@@ -93,7 +88,7 @@ Outcome drop_transposes_around_reshape(Rewriter& rw, Op<Transpose> last) {
   const Op<Reshape> reshape = producer<Reshape>(last.input());
   const Op<Transpose> first = reshape ? producer<Transpose>(reshape.input()) : Op<Transpose>();
   if (!first) return kNoMatch;
-  const std::optional<Dims> p = permutation_of(first), q = permutation_of(last);
+  const std::optional<Dims> p = permutation_of(&first.node()), q = permutation_of(&last.node());
   if (!p || !q) return declined("a permutation is not constant");
   const Shape &source = first.input()->shape(), &middle = reshape.output()->shape();
   const bool is_computed = reshape.input(1) && !reshape.input(1)->is_constant();
@@ -115,7 +110,7 @@ Outcome drop_transposes_around_reshape(Rewriter& rw, Op<Transpose> last) {
 Outcome drop_transpose_before_mean(Rewriter& rw, Op<Mean> mean) {
   const Op<Transpose> transpose = producer<Transpose>(mean.input());
   if (!transpose) return kNoMatch;
-  const std::optional<Dims> permutation = permutation_of(transpose);
+  const std::optional<Dims> permutation = permutation_of(&transpose.node());
   const std::optional<Dims> axes = reduction_axes(mean.node());
   if (!permutation || !axes) return declined("the axes are not known");
   if (mean.input()->type.quantization != transpose.input()->type.quantization) return kNoMatch;
@@ -140,13 +135,7 @@ std::optional<Dims> movable_permutation(const Value* value) {
       transpose.input()->type.quantization != value->type.quantization) {
     return std::nullopt;
   }
-  return permutation_of(transpose);
-}
-
-Dims inverse_of(const Dims& permutation) {
-  Dims inverse = permutation;
-  for (int axis = 0; axis < permutation.size(); ++axis) inverse[permutation[axis]] = axis;
-  return inverse;
+  return permutation_of(&transpose.node());
 }
 
 /// Lets the root's operator take `inputs`, with the transpose after it.

@@ -4,6 +4,7 @@
 
 #include "core/ops/conversion.h"
 #include "core/ops/copying.h"
+#include "core/rewrite/node_queries.h"
 
 namespace oned {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "core/quantize/analysis.h"
 #include "core/quantize/judge.h"
+#include "core/rewrite/node_queries.h"
 
 namespace oned {
 namespace {
@@ -54,26 +55,26 @@ bool is_front_worse(const Quantizer& quantizer, const Samples& samples, const Bi
 }
 
 /// The writer of one of the node's inputs, if it is one of these operators.
-const Node* source_of(const Node* node, std::initializer_list<std::string_view> names) {
+const Node* source_of(const Node* node, OperatorNames names) {
   if (!node) return nullptr;
   for (const Value* input : node->inputs()) {
     const Node* writer = input ? input->producer() : nullptr;
-    if (writer && std::ranges::count(names, writer->op.name()) > 0) return writer;
+    if (writer && is_among(*writer, names)) return writer;
   }
   return nullptr;
 }
 
 Nodes layer_norm_variance(const Node* root) {
-  if (root->op.name() != "RSQRT" && root->op.name() != "SQRT") return {};
+  if (!is_among(*root, {"RSQRT", "SQRT"})) return {};
   const Node* epsilon = source_of(root, {"ADD"});
   const Node* mean = source_of(epsilon, {"MEAN"});
   const Node* square = source_of(mean, {"MUL", "POW", "SQUARE", "SQUARED_DIFFERENCE"});
-  if (!square || (square->op.name() == "MUL" && square->input(0) != square->input(1))) return {};
+  if (!square || (is_among(*square, {"MUL"}) && square->input(0) != square->input(1))) return {};
   return {square, mean, epsilon, root};
 }
 
 Nodes softmax_sub_exp(const Node* division) {
-  if (division->op.name() != "DIV") return {};
+  if (!is_among(*division, {"DIV"})) return {};
   const Node* exp = source_of(source_of(division, {"SUM"}), {"EXP"});
   const Node* sub = source_of(exp, {"SUB"});
   if (!source_of(sub, {"REDUCE_MAX"}) || division->input(0) != exp->output()) return {};

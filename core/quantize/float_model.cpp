@@ -7,13 +7,10 @@
 #include "core/quantize/extremes.h"
 #include "core/quantize/operator_rules.h"
 #include "core/rewrite/folding.h"
+#include "core/rewrite/node_queries.h"
 
 namespace oned {
 namespace {
-
-bool is_one_of(const Node& node, std::initializer_list<std::string_view> names) {
-  return std::ranges::count(names, node.op.def().name) > 0;
-}
 
 void unshare_float_constants(Graph& graph) {
   for (Value* value : graph.value_list()) {
@@ -59,7 +56,7 @@ std::vector<const Node*> chain_from_cast(const Value* value) {
   std::vector<const Node*> chain;
   while (value && value->producer()) {
     const Node* writer = value->producer();
-    if (is_one_of(*writer, {"CAST"})) return chain;
+    if (is_among(*writer, {"CAST"})) return chain;
     if (layer_operands(*writer) || std::ranges::count_if(writer->inputs(), varies) != 1) break;
     chain.push_back(writer);
     value = *std::ranges::find_if(writer->inputs(), varies);
@@ -118,7 +115,7 @@ void FloatModel::trace_masks_and_sizes(const Graph& graph) {
     const bool passes_mask =
         std::ranges::any_of(node.inputs(), [&](const Value* it) { return is_masked(it); }) &&
         !pads_with_nothing(node) && node.op.def().kind != OpKind::kReadsShapes &&
-        !is_one_of(node, {"EXP", "LOGISTIC", "MAXIMUM", "REDUCE_MAX", "SOFTMAX"});
+        !is_among(node, {"EXP", "LOGISTIC", "MAXIMUM", "REDUCE_MAX", "SOFTMAX"});
     for (const Value* output : node.outputs()) {
       if (gives_sizes) sizes_.insert(output);
       if (passes_mask && holds_floats(output)) masked_.insert(output);
@@ -132,8 +129,8 @@ void FloatModel::trace_masks_and_sizes(const Graph& graph) {
 }
 
 bool FloatModel::stays_as_it_is(const Node& node) const {
-  return is_one_of(node, {"ASSIGN_VARIABLE", "CAST", "DYNAMIC_UPDATE_SLICE", "IF", "READ_VARIABLE",
-                          "WHILE"}) ||
+  return is_among(node, {"ASSIGN_VARIABLE", "CAST", "DYNAMIC_UPDATE_SLICE", "IF", "READ_VARIABLE",
+                         "WHILE"}) ||
          mask_makers_.contains(&node) ||
          (!node.outputs().empty() && sizes_.contains(node.output()));
 }

@@ -8,6 +8,7 @@
 #include "core/ops/movement.h"
 #include "core/ops/normalization.h"
 #include "core/ops/transposed_convolution.h"
+#include "core/rewrite/node_queries.h"
 
 namespace oned {
 namespace {
@@ -163,24 +164,14 @@ bool has_scale_per_value(const Node& node, int input, Precision precision) {
 
 bool moves_data(const Node& node) {
   const OpKind kind = node.op.def().kind;
-  const std::string_view name = node.op.def().name;
-  return kind == OpKind::kMovesData || kind == OpKind::kReshapes || name == "CONCATENATION" ||
-         name == "PACK" || name == "SPLIT" || name == "SPLIT_V";
+  return kind == OpKind::kMovesData || kind == OpKind::kReshapes ||
+         is_among(node, {"CONCATENATION", "PACK", "SPLIT", "SPLIT_V"});
 }
 
 bool pads_with_nothing(const Node& node) {
   const Value* filler = node.as<PadV2>() ? node.input(2) : nullptr;
   return holds_floats(filler) && filler->is_constant() &&
          filler->data->as<float>()[0] <= std::numeric_limits<float>::lowest();
-}
-
-Activation fused_activation(const Node& node) {
-  for (const Attribute& attribute : node.op.attributes()) {
-    if (attribute.name == "fused_activation_function") {
-      return static_cast<Activation>(std::get<int64_t>(attribute.value));
-    }
-  }
-  return Activation::kNone;
 }
 
 bool touches_floats(const Node& node) {

@@ -50,8 +50,6 @@ bool moves_data(const Node& node);
 /// Whether this is a PADV2 with the lowest float, as stands ahead of a max pool.
 bool pads_with_nothing(const Node& node);
 
-Activation fused_activation(const Node& node);
-
 /// False for an omitted input.
 inline bool holds_floats(const Value* value) { return value && value->dtype() == DType::kFloat32; }
 

@@ -4,32 +4,13 @@
 #include <set>
 
 #include "core/base/names.h"
+#include "core/base/problem_list.h"
 #include "core/quantize/operator_rules.h"
 
 namespace oned {
 namespace {
 
 using Names = std::vector<std::string>;
-
-/// Operators by type and cause.
-class Listing {
- public:
-  void add(const Node& node, const std::string& why) {
-    found_[{std::string(node.op.name()), why}].emplace_back(node.name());
-  }
-  bool empty() const { return found_.empty(); }
-  std::string lines() const {
-    std::string text;
-    for (const auto& [kind, names] : found_) {
-      text += concat("\n  ", names.size(), " x ", kind.first, " (", first_names(names),
-                     "): ", kind.second);
-    }
-    return text;
-  }
-
- private:
-  std::map<std::pair<std::string, std::string>, Names> found_;
-};
 
 const Names& fitting_set(const LayerChoice& choice, const std::set<std::string_view>& known) {
   const auto is_known = [&](const std::string& name) { return known.contains(name); };
@@ -82,7 +63,7 @@ void assign_precisions(Recipe& recipe, const FloatModel& floats, const Precision
                        Reporter& reporter) {
   const std::map<std::string_view, Precision> chosen =
       chosen_by_name(floats.model(), options.layers);
-  Listing without_form;
+  ProblemList without_form;
   for (const Node* node : floats.nodes()) {
     const auto choice = chosen.find(node->name());
     const Precision precision = choice == chosen.end() ? options.base : choice->second;
@@ -91,7 +72,7 @@ void assign_precisions(Recipe& recipe, const FloatModel& floats, const Precision
       if (choice == chosen.end() && only_moves_floats(*node, recipe, floats.model().main()))
         continue;
       if (const std::string why = floats.obstacle(*node, *precision.scheme); !why.empty()) {
-        without_form.add(*node, why);
+        without_form.add(node->op.name(), why, node->name());
         continue;
       }
     }

@@ -1,1 +1,2 @@
-oned_library(oned_rewrite SOURCES driver.cpp extraction.cpp folding.cpp rewriter.cpp USES oned_ops)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+oned_library(oned_rewrite SOURCES ${sources} USES oned_ops)

@@ -296,7 +296,8 @@ TEST_F(Quantizing, LeavesInFloatOnRequestAndSaysWhat) {
     output RELU(RESHAPE(sums, i32[2] {2, 2})))";
   options_.precisions.float_fallback = true;
   EXPECT_EQ(operator_names(quantized(kText)), "ADD DEQUANTIZE CUMSUM RESHAPE QUANTIZE RELU");
-  EXPECT_THAT(reporter_.lines, HasSubstr("stay in float:\n  1 x CUMSUM ('sums')"));
+  EXPECT_THAT(reporter_.lines,
+              HasSubstr("stay in float:\n  1 x CUMSUM: it has no quantized form ('sums')"));
   expect_close_to_float(kText);
 }
 
@@ -485,11 +486,11 @@ TEST_F(Quantizing, ListsEveryOperatorThatItCannotQuantize) {
   Builder(model.main())
       .add_node(Opaque{.name = "MYSTERY"}, {model.main().outputs()[0]}, {TensorType{}});
   EXPECT_THAT([&] { quantized(model, {}); }, FailsWith(R"(cannot be quantized:
-  1 x ADD ('y4'): fused_activation_function SIGN_BIT has no uint8 form
-  1 x FULLY_CONNECTED ('y3'): its bias is not constant
-  2 x FULLY_CONNECTED ('y1', 'y2'): its weights are not constant
-  1 x MUL ('y5'): it reads a variable
-  1 x MYSTERY ('mystery'): it has no quantized form
+  1 x ADD: fused_activation_function SIGN_BIT has no uint8 form ('y4')
+  1 x FULLY_CONNECTED: its bias is not constant ('y3')
+  2 x FULLY_CONNECTED: its weights are not constant ('y1', 'y2')
+  1 x MUL: it reads a variable ('y5')
+  1 x MYSTERY: it has no quantized form ('mystery')
 With --float_fallback they stay in float.)"));
 }
 
