@@ -8,13 +8,12 @@
 #include "backends/cpu/dispatch.h"
 #include "backends/opencl/opencl_backend.h"
 #include "backends/plugin/plugin_backend.h"
+#include "backends/plugin/plugin_folder.h"
 #include "backends/reference/reference_backend.h"
 #include "core/base/error.h"
 
 namespace oned {
 namespace {
-
-constexpr char kDefaultPluginFolder[] = "/usr/local/lib/oned";
 
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
@@ -22,13 +21,13 @@ std::string variable(const char* name) {
 }
 
 std::vector<Backends::Entry> installed_plugins() {
-  const std::filesystem::path chosen = variable("ONED_PLUGIN_DIR");
+  const std::filesystem::path folder = plugin_folder();
   std::error_code unreadable;
-  if (chosen.empty() && !std::filesystem::exists(kDefaultPluginFolder, unreadable)) return {};
+  if (folder == kDefaultPluginFolder && !exists(folder, unreadable)) return {};
   try {
     // Each worker has a working folder of its own.
-    require(chosen.empty() || chosen.is_absolute(), "ONED_PLUGIN_DIR must be an absolute path");
-    return find_plugins(chosen.empty() ? kDefaultPluginFolder : chosen);
+    require(folder.is_absolute(), "ONED_PLUGIN_DIR must be an absolute path");
+    return find_plugins(folder);
   } catch (const Error& error) {
     std::cerr << "oned: warning: no plug-in is loaded: " << error.what() << '\n';
     return {};

@@ -3,6 +3,7 @@
 #include "client/agenda_run.h"
 #include "client/console.h"
 #include "client/interrupt.h"
+#include "core/base/process_setup.h"
 #include "core/base/version.h"
 #include "core/options/help.h"
 #include "core/options/pass_names.h"
@@ -39,6 +40,7 @@ int report(const std::string& tool, ErrorKind kind, std::string_view message) {
 
 int main(int argc, char** argv) {
   using namespace oned;
+  fail_writes_plainly();
   watch_for_interrupts();
   const Command* command = &command_of_program(argv[0]);
   const std::string tool = command->name.empty() ? "onecc" : command->section();

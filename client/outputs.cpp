@@ -1,10 +1,12 @@
 #include "client/outputs.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <map>
 #include <vector>
 
 #include "core/base/error.h"
@@ -78,6 +80,18 @@ void plan_merge(const fs::path& from, const fs::path& to, std::vector<Move>& mov
   moves.push_back({from, to});
 }
 
+/// Unlike an output, the log is written before the inputs are read.
+void require_apart_from_inputs(const fs::path& log, const Invocation& invocation) {
+  for (const Option& option : invocation.command->options) {
+    if (!option.is_input()) continue;
+    for (const std::string& written : invocation.arguments.all(option.name)) {
+      std::error_code one_is_absent;
+      if (!equivalent(log, invocation.input_path(written), one_is_absent)) continue;
+      fail_as(ErrorKind::kUsage, "the log and ", option.spelling(), " are both ", log.string());
+    }
+  }
+}
+
 }  // namespace
 
 Outputs::Output::Output(const Option& option, const fs::path& target)
@@ -94,6 +108,18 @@ Outputs::Outputs(const Invocation& invocation) {
   }
   const std::string beside = invocation.arguments.one(invocation.command->log_beside);
   if (!beside.empty()) log_path_ = resolve(user_path(beside)).string() + ".log";
+
+  std::map<fs::path, std::string> writers;
+  if (!beside.empty()) writers[resolve(log_path_)] = "the log";
+  for (const Output& output : outputs_) {
+    if (output.option.kind != OptionKind::kOutputFile) continue;
+    const auto [other, is_new] = writers.emplace(output.target, output.option.spelling());
+    if (!is_new) {
+      fail_as(ErrorKind::kUsage, other->second, " and ", output.option.spelling(), " are both ",
+              output.target.string());
+    }
+  }
+  require_apart_from_inputs(log_path_, invocation);
 }
 
 fs::path Outputs::prepare_log_path() const {
@@ -117,6 +143,9 @@ void Outputs::begin_artifact(const std::string& option, const std::string& path,
   create_directories(staged.parent_path());
   file_ = Descriptor(open(staged.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (!file_) fail_with_errno("cannot write " + file_target_.string());
+  // A private model stays private. Some file systems have no modes to set.
+  if (struct stat old{}; stat(file_target_.c_str(), &old) == 0)
+    fchmod(file_.get(), old.st_mode & ACCESSPERMS);
 }
 
 void Outputs::append(std::string_view data) {

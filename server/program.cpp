@@ -8,6 +8,7 @@
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
+#include "core/base/process_setup.h"
 #include "core/base/version.h"
 #include "core/options/help.h"
 #include "core/options/invocation.h"
@@ -77,6 +78,7 @@ void run(const std::vector<std::string>& words, const Engine& engine) {
     set_limits(arguments.settings(*command));
     for (const char* secret : {"ONED_NATS", "ONED_TOKEN"})
       unsetenv(secret);  // Workers inherit the rest.
+    fail_writes_plainly();
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGCHLD, SIG_DFL);  // If our parent ignored it, workers would leave no status.
     allow_all_descriptors();

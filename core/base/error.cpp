@@ -6,7 +6,10 @@
 namespace oned {
 
 void fail_with_errno(const std::string& what) {
-  fail(what, ": ", std::generic_category().message(errno));
+  // A full disk is no fault of the model, and may pass.
+  const bool is_full = errno == ENOSPC || errno == EDQUOT;
+  fail_as(is_full ? ErrorKind::kUnavailable : ErrorKind::kBadInput, what, ": ",
+          std::generic_category().message(errno));
 }
 
 }  // namespace oned

@@ -7,8 +7,8 @@ import signal
 import numpy as np
 import onnx
 import pytest
-from programs import ONECC, SCRIPTED_ONED, SHARED
-from serving import affine
+from programs import BUILD, ONECC, SCRIPTED_ONED, SHARED
+from serving import affine, quantized
 from team import hang, release, submit
 from vendors import install_for_daemon
 
@@ -101,6 +101,16 @@ def test_the_daemons_program_is_in_the_key(user):
         user.onecc("shutdown")
         daemon.wait()
     assert hits == [False, True, False]
+
+
+def test_the_plugins_are_in_the_key(user):
+    folder = shutil.copytree(BUILD / "lib/example_plugins", user.root / "plug-ins")
+    user.environment["ONED_PLUGIN_DIR"] = str(folder)
+    (user.folder / "model").write_bytes(quantized())
+    assert [imports_from_the_cache(user) for _ in range(2)] == [False, True]
+    user.onecc("shutdown")
+    append_to(folder / "libbackend_example.so")
+    assert not imports_from_the_cache(user)
 
 
 @pytest.mark.parametrize(("script", "status"), [("copy output_path\nfail 1", 1), ("", 75)])

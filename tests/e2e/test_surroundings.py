@@ -47,7 +47,7 @@ def test_a_full_or_read_only_disk_is_named_and_keeps_the_earlier_output(user, sc
     full, first, read_only, second = on_a_small_disk(user, commands).splitlines()
     assert full.endswith(f"cannot write {user.folder}/disk/out: No space left on device")
     assert read_only.endswith(f"cannot write {user.folder}/disk/out: Read-only file system")
-    assert (first, second) == ("status 1 out out.log earlier", "status 255 out out.log earlier")
+    assert (first, second) == ("status 75 out out.log earlier", "status 255 out out.log earlier")
 
 
 def imports_with_the_state_on_a_small_disk(user, megabytes):
@@ -66,6 +66,43 @@ def imports_with_the_state_on_a_small_disk(user, megabytes):
 def test_a_daemon_without_room_for_an_upload_says_so_and_goes_on(user):
     printed = imports_with_the_state_on_a_small_disk(user, 2)
     assert printed.endswith("No space left on device\nstatus 75\nstatus 0\n")
+
+
+def test_a_daemon_without_room_for_a_result_does_not_blame_the_model(user):
+    printed = imports_with_the_state_on_a_small_disk(user, 1)
+    assert printed.endswith("No space left on device\nstatus 75\nstatus 0\n")
+
+
+def test_a_limit_on_file_sizes_leaves_no_partial_file(user, scripted):
+    user.write("model", SCRIPT + "x" * 100_000)
+    line = 'ulimit -f 8; exec "$0" import -i model -o out'
+    assert "out: File too large" in user.run("sh", "-c", line, ONECC, status=1).stderr
+    assert user.files() == {"model", "out.log"}
+
+
+def test_no_file_gets_the_text_of_a_closed_stream(user, scripted):
+    user.write("model", f"warn careful\n{SCRIPT}")
+    user.run("sh", "-c", '"$0" import -i model -o out 2>&-', ONECC)
+    assert (user.folder / "out.log").read_text().count("careful") == 1
+
+
+def test_neither_the_log_nor_an_output_overwrites_another_file_of_the_step(user, scripted):
+    model = user.write("net.log", SCRIPT)
+    quantize = ["quantize", "-i", "net.log", "-o"]
+    for words, text in [
+        (["net"], "the log and --input_path"),
+        (["out", "--report", "./out"], "--output_path and --report"),
+        (["out", "--report", "out.log"], "the log and --report"),
+    ]:
+        assert f"{text} are both" in user.onecc(*quantize, *words, status=2).stderr
+    assert user.files() == {"net.log"} and model.read_text() == SCRIPT
+
+
+def test_an_output_keeps_the_mode_of_the_file_that_it_replaces(user, scripted):
+    user.write("model", SCRIPT)
+    user.write("out", "private").chmod(0o600)
+    user.onecc(*IMPORT, "out")
+    assert stat.S_IMODE((user.folder / "out").stat().st_mode) == 0o600
 
 
 def test_an_output_may_replace_its_input_also_through_a_link(user, scripted):
@@ -100,7 +137,7 @@ def test_a_reader_that_has_gone_is_no_failure_but_a_full_device_is(user, scripte
         settings = {"cwd": user.folder, "env": user.environment, "stdout": gone, "stderr": gone}
         assert subprocess.run([ONECC, *IMPORT, "out"], **settings).returncode == 0
     assert "out" in user.files()
-    message = user.run("sh", "-c", '"$0" inspect model > /dev/full', ONECC, status=1).stderr
+    message = user.run("sh", "-c", '"$0" inspect model > /dev/full', ONECC, status=75).stderr
     assert "cannot write to standard output: No space left on device" in message
 
 
