@@ -6,16 +6,18 @@
 namespace oned::cpu {
 namespace {
 
-using Four = uint32_t __attribute__((vector_size(16), aligned(4), may_alias));
+using Four = uint32_t __attribute__((vector_size(16)));
 
 /// With three columns, each row's store reaches a word into the next.
 template <int kColumns>
 void transpose_square(const std::byte* from, int64_t from_stride, std::byte* to,
                       int64_t to_stride) {
   const auto in = [&](int row) {
-    return *reinterpret_cast<const Four*>(from + row % kColumns * from_stride);
+    Four x;
+    std::memcpy(&x, from + row % kColumns * from_stride, sizeof x);
+    return x;
   };
-  const auto out = [&](int row, Four x) { *reinterpret_cast<Four*>(to + row * to_stride) = x; };
+  const auto out = [&](int row, Four x) { std::memcpy(to + row * to_stride, &x, sizeof x); };
   const auto low = [](Four a, Four b) { return __builtin_shufflevector(a, b, 0, 4, 1, 5); };
   const auto high = [](Four a, Four b) { return __builtin_shufflevector(a, b, 2, 6, 3, 7); };
   const Four a = low(in(0), in(2)), b = low(in(1), in(3));

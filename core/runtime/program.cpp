@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/base/names.h"
+#include "core/base/problem_list.h"
 #include "core/ir/inference.h"
 #include "core/ops/call_graph.h"
 #include "core/ops/control_flow.h"
@@ -22,19 +22,15 @@ int64_t size_of_symbol(std::string_view symbol, const Graph& graph,
 }
 
 void require_runnable(std::span<const Graph* const> graphs, const Backends& backends) {
-  std::map<std::string, std::vector<std::string>> blocked;
+  ProblemList blocked;
   for (const Graph* graph : graphs) {
     for (const Node& node : graph->nodes()) {
       const std::string reason = infer_outputs(node).unsupported;
       if (reason.empty() || backends.supplier_of(node) != nullptr) continue;
-      blocked[concat(node.op.name(), ": ", reason)].emplace_back(node.name());
+      blocked.add(node.op.name(), reason, node.name());
     }
   }
-  std::string list;
-  for (const auto& [problem, names] : blocked) {
-    list += concat("\n  ", names.size(), " x ", problem, " (", first_names(names), ')');
-  }
-  require(blocked.empty(), "the model has unsupported operators:", list);
+  require(blocked.empty(), "the model has unsupported operators:", blocked.lines());
 }
 
 /// For each input of the call's subgraphs, the constant that it always is, or null.

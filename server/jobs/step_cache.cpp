@@ -1,10 +1,12 @@
 #include "server/jobs/step_cache.h"
 
 #include <google/protobuf/text_format.h>
+#include <unistd.h>
 
 #include <iomanip>
 #include <set>
 
+#include "backends/plugin/plugin_folder.h"
 #include "core/base/digest_of.h"
 #include "core/base/error.h"
 #include "core/base/file.h"
@@ -45,6 +47,19 @@ std::string entry_key(const Caller& caller, const v1::CacheKey& key) {
 std::string history_key(const Caller& caller, const v1::Step& step) {
   const std::string first_input = step.inputs().empty() ? "" : step.inputs(0).name();
   return concat("history.", caller.user, '.', digest_of(step.command() + first_input));
+}
+
+/// A plug-in's operators take part in calibration. One that cannot be read cannot run either.
+std::string plugin_digests() {
+  std::set<std::string> digests;
+  std::error_code absent;
+  for (const std::filesystem::path& file :
+       std::filesystem::directory_iterator(plugin_folder(), absent)) {
+    if (file.extension() == ".so" && is_regular_file(file, absent) &&
+        access(file.c_str(), R_OK) == 0)
+      digests.insert(concat(file.filename(), digest_of(map_file(file).text())));
+  }
+  return join(digests, "");
 }
 
 template <class Body>
@@ -89,7 +104,7 @@ std::map<std::string, std::string> identity_of(const v1::Step& step) {
 
 StepCache::StepCache(Ledger& ledger, BlobStore& store, const std::filesystem::path& program)
     : ledger_(ledger), store_(store), compiler_(std::async(std::launch::deferred, [program] {
-        return concat(version(), ' ', digest_of(map_file(program).text()));
+        return concat(version(), ' ', digest_of(map_file(program).text()), plugin_digests());
       })) {}
 
 std::string_view StepCache::obstacle(const v1::Step& step) {
