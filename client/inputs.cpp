@@ -4,6 +4,7 @@
 
 #include "core/base/digest_of.h"
 #include "core/base/limits.h"
+#include "core/base/paths.h"
 #include "core/options/connections.h"
 #include "core/options/sample_list.h"
 #include "core/outline/external_files.h"
@@ -12,11 +13,6 @@ namespace oned {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// With links followed.
-bool lies_in(const fs::path& folder, const fs::path& file) {
-  return *weakly_canonical(file).lexically_relative(canonical(folder)).begin() != "..";
-}
 
 class InputCollector {
  public:

@@ -1,6 +1,7 @@
 #include "core/ops/selection.h"
 
 #include <cmath>
+#include <cstring>
 
 #include "backends/cpu/claims.h"
 #include "backends/cpu/elements.h"
@@ -33,14 +34,16 @@ std::optional<Claim> claim_nan_guard(const Request& request) {
   if (test == nullptr) return std::nullopt;
   const Value* x = node.input(2);
   const auto body = [](const Operands& io, Range range) {
-    using Floats = float __attribute__((vector_size(16), aligned(4)));
+    using Floats = float __attribute__((vector_size(16)));
     const float *in = io.input<float>(0), filler = *io.input<float>(1);
     auto* out = io.output<float>();
     int64_t i = range.first;
     for (; i + 4 <= range.end; i += 4) {
-      const Floats some = *reinterpret_cast<const Floats*>(in + i);
+      Floats some;
+      std::memcpy(&some, in + i, sizeof some);
       // NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself.
-      *reinterpret_cast<Floats*>(out + i) = some == some ? some : filler - Floats{};
+      some = some == some ? some : filler - Floats{};
+      std::memcpy(out + i, &some, sizeof some);
     }
     for (; i < range.end; ++i) out[i] = std::isnan(in[i]) ? filler : in[i];
   };

@@ -37,7 +37,8 @@ MutableTensorView Evaluation::variable(int i) const {
 
 void Evaluation::run() {
   const auto is_empty = [](const Value* value) { return value->type.elements() == 0; };
-  if (std::ranges::all_of(node_.outputs(), is_empty) && !node_.has_effects()) return;
+  if (std::ranges::all_of(node_.outputs(), is_empty) && node_.op.def().kind != OpKind::kStateful)
+    return;
   scratch_blocks_used = 0;
   with_context(node_, [&] { node_.op.eval(*this); });
 }

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <map>
 
+#include "core/base/truncate_to.h"
 #include "core/ir/builder.h"
 #include "core/ir/lexer.h"
 #include "core/ir/text_form.h"
@@ -119,7 +120,8 @@ class Parser {
     }
     if (!in_.at("[")) return {name, in_.name()};
     const std::vector<double> all = numbers();
-    if (std::ranges::all_of(all, [](double x) { return x == std::trunc(x); })) {
+    if (std::ranges::all_of(all,
+                            [](double x) { return x == std::trunc(x) && std::abs(x) < 0x1p63; })) {
       return {name, std::vector<int64_t>(all.begin(), all.end())};
     }
     return {name, std::vector<float>(all.begin(), all.end())};
@@ -162,10 +164,11 @@ class Parser {
     in_.expect("(");
     const std::vector<double> scales = numbers();
     in_.expect(",");
-    const std::vector<double> zero_points = numbers();
+    std::vector<int64_t> zero_points;
+    for (const double number : numbers()) zero_points.push_back(truncate_to<int64_t>(number));
     const int axis = in_.accept(",") ? static_cast<int>(in_.integer()) : 0;
     in_.expect(")");
-    return {{scales.begin(), scales.end()}, {zero_points.begin(), zero_points.end()}, axis};
+    return {{scales.begin(), scales.end()}, zero_points, axis};
   }
 
   TensorType static_type() {

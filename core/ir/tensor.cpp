@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 
+#include "core/base/truncate_to.h"
 #include "core/ir/lexer.h"
 
 namespace oned {
@@ -67,9 +68,10 @@ void set_number(const MutableTensorView& tensor, int64_t index, double value) {
   } else if (tensor.dtype() == DType::kInt4 || tensor.dtype() == DType::kUInt4) {
     uint8_t& pair = tensor.as<uint8_t>()[index / 2];
     const int shift = index % 2 * 4;
-    pair = (pair & ~(15 << shift)) | (static_cast<int>(value) & 15) << shift;
+    pair = (pair & ~(15 << shift)) | (truncate_to<int>(value) & 15) << shift;
   } else if (is_integer(tensor.dtype())) {
-    visit_integer(tensor.dtype(), store);
+    visit_integer(tensor.dtype(),
+                  [&]<class T>(T) { tensor.as<T>()[index] = truncate_to<T>(value); });
   } else {
     visit_type<float, double, bool>(tensor.dtype(), store);
   }

@@ -9,6 +9,7 @@
 #include "core/pipeline/importers.h"
 #include "core/pipeline/report.h"
 #include "core/pipeline/step_files.h"
+#include "core/rewrite/node_queries.h"
 #include "core/runtime/program.h"
 
 namespace oned {
@@ -34,9 +35,9 @@ bool is_quantized(const Model& model) {
 
 /// A softmax, and a product of two activations.
 bool has_attention(const Graph& graph) {
-  const auto is_softmax = [](const Node& node) { return node.op.name() == "SOFTMAX"; };
+  const auto is_softmax = [](const Node& node) { return is_among(node, {"SOFTMAX"}); };
   const auto mixes = [](const Node& node) {
-    return node.op.name() == "BATCH_MATMUL" &&
+    return is_among(node, {"BATCH_MATMUL"}) &&
            std::ranges::none_of(node.inputs(), &Value::is_constant);
   };
   return std::ranges::any_of(graph.nodes(), is_softmax) &&

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "core/base/digest.h"
+#include "core/base/digest_of.h"
 #include "core/base/error.h"
 
 namespace oned {
@@ -28,12 +28,6 @@ void reading_json(const Body& body) {
 
 std::string text_of(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
-}
-
-std::string digest_of(std::string_view text) {
-  Sha256 hash;
-  hash.update(text);
-  return hash.finish();
 }
 
 const Json::object_t& members(const Json& json, std::string_view what) {

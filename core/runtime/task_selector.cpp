@@ -109,7 +109,7 @@ Task TaskSelector::task_for(const Node& node, const Placement& placement) const 
     if (is_placed) task.reason = choice->second.reason;
     return task;
   };
-  if (!node.has_effects() && std::ranges::all_of(node.outputs(), is_empty)) {
+  if (node.op.def().kind != OpKind::kStateful && std::ranges::all_of(node.outputs(), is_empty)) {
     return explained(make_task(backends[0]->name, {.nodes = {&node}}));
   }
   if (is_alias(node)) {

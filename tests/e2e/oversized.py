@@ -2,7 +2,6 @@
 
 import io
 import json
-import struct
 import zipfile
 from pathlib import Path
 
@@ -15,9 +14,9 @@ from builder import Graph, Model, Tensor
 Words = list[str | Path]
 
 
-def imported(path: Path, content: bytes, *flags: str) -> Words:
+def imported(path: Path, content: bytes) -> Words:
     path.write_bytes(content)
-    return ["import", "-i", path, "-o", path.parent / "net.circle", *flags]
+    return ["import", "-i", path, "-o", path.parent / "net.circle"]
 
 
 def field(number: int, content: bytes) -> bytes:
@@ -51,18 +50,17 @@ def many_axes(folder: Path, rank: int) -> Words:
 
 
 def expanding_package(folder: Path, megabytes: int) -> Words:
-    """Its directory claims the sizes of members that nothing reads."""
+    """It claims that size for a member which nothing reads."""
     with zipfile.ZipFile(folder / "net.zip", "w") as archive:
         manifest = {"major-version": "1", "minor-version": "0", "patch-version": "0"}
         archive.writestr("metadata/MANIFEST", json.dumps(manifest | {"models": ["net.tflite"]}))
         archive.writestr("net.tflite", relu([1]))
-        size = (megabytes << 20) - 2000
-        with archive.open("more", "w", force_zip64=True) as member:
-            member.write(b"1234567")
-        archive.getinfo("more").file_size = size
-    content = (folder / "net.zip").read_bytes()
-    sizes = struct.pack("<QQ", 7, 7), struct.pack("<QQ", size, 7)
-    (folder / "net.zip").write_bytes(content.replace(*sizes))
+        archive.writestr("more", b"1234567", zipfile.ZIP_DEFLATED)
+        more = archive.getinfo("more")
+        more.file_size = (megabytes << 20) - 2000
+        archive.fp.seek(more.header_offset)
+        archive.fp.write(more.FileHeader() + bytes(more.compress_size))
+        archive.start_dir = archive.fp.tell()
     return ["inspect", folder / "net.zip"]
 
 
@@ -124,7 +122,7 @@ def tensorflow_operators(folder: Path, count: int) -> Words:
     attributes += field(5, field(1, b"shape") + field(2, field(7, b"")))
     nodes = [field(1, b"0") + field(2, b"Placeholder") + attributes]
     nodes += [field(1, b"%d" % i) + field(2, b"Relu") + field(3, b"0") for i in range(1, count)]
-    return imported(folder / "net.pb", b"".join(field(1, node) for node in nodes), "-O", "1")
+    return imported(folder / "net.pb", b"".join(field(1, node) for node in nodes))
 
 
 def caffe_layers(folder: Path, count: int) -> Words:
@@ -159,7 +157,7 @@ def keras_calls(folder: Path, count: int) -> Words:
     content = io.BytesIO()
     with h5py.File(content, "w") as file:
         file.attrs["model_config"] = json.dumps(layer)
-        file.create_group("model_weights")
+        file.create_group("model_weights/" + layer["config"]["name"][1:])
     return imported(folder / "net.h5", content.getvalue())
 
 

@@ -13,7 +13,7 @@ if(ONED_FUZZ)
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
   # Their coverage would only mislead it.
   set_source_files_properties(json_mutator.cpp mutators.cpp protobuf_mutator.cpp PROPERTIES
-                              COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link,undefined)
+                              COMPILE_OPTIONS "-fno-sanitize=fuzzer-no-link,undefined;-Qunused-arguments")
 else()
   target_sources(fuzz PRIVATE replay.cpp)
   target_compile_options(fuzz PRIVATE -O0)

@@ -28,6 +28,7 @@ extern "C" int LLVMFuzzerInitialize(int* count, char*** words) {
   limits::tensor_bytes.set(1);
   limits::archive_bytes.set(4);
   limits::operators.set(3000);
+  setenv("ONED_FUZZ_ANY_CHECKSUM", "1", 1);
   installed_backends();
   return 0;
 }
@@ -36,14 +37,16 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const fuzz::Bundle bundle = fuzz::parse_bundle({reinterpret_cast<const char*>(data), size});
   if (bundle.empty()) return -1;
   static const bool says_why = std::getenv("ONED_FUZZ_VERBOSE") != nullptr;
+  bool is_model = false;
   try {
-    for (const auto read : {fuzz::read_as_request, fuzz::read_as_settings, fuzz::read_as_tensors,
-                            fuzz::read_as_model}) {
-      if (read(bundle)) break;
-    }
+    is_model = !fuzz::read_as_request(bundle) && !fuzz::read_as_settings(bundle) &&
+               !fuzz::read_as_tensors(bundle);
+    if (is_model) fuzz::read_as_model(bundle);
     if (says_why) std::cout << "accepted\n";
   } catch (const Error& error) {
     if (says_why) std::cout << "refused: " << error.what() << '\n';
+    // Refused models are so quick that they would crowd out those that reach a kernel.
+    if (is_model && size % 16 != 0) return -1;
   }
   return 0;
 }

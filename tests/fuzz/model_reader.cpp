@@ -130,11 +130,10 @@ fs::path assemble(const Bundle& bundle, const fs::path& folder) {
 
 }  // namespace
 
-bool read_as_model(const Bundle& bundle) {
+void read_as_model(const Bundle& bundle) {
   const fs::path folder = unpack(bundle), path = assemble(bundle, folder);
   if (path.extension() == ".graph") {
-    exercise(written_and_read(parse_model(bundle[0].bytes), folder), folder);
-    return true;
+    return exercise(written_and_read(parse_model(bundle[0].bytes), folder), folder);
   }
   // The client looks into these before it sends them.
   if (path.extension() == ".onnx") external_files(map_file(path));
@@ -145,7 +144,6 @@ bool read_as_model(const Bundle& bundle) {
     step.inputs["weights"] = {{"init_net.pb", folder / "init_net.pb"}};
   Reporter silent;
   exercise(load_with_settings({path.filename(), path}, silent, step).model, folder);
-  return true;
 }
 
 std::string loose_text_of(const std::string& model_file) {

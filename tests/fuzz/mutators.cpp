@@ -36,7 +36,7 @@ void mutate_line(std::string& text, const std::string& kind, Dice& dice) {
 }
 
 void mutate_member(Member& member, Dice& dice) {
-  if (member.name == "net.circle" && dice.one_in(3)) {
+  if (member.name == "net.circle" && !dice.one_in(3)) {
     try {
       member = {"net.graph", loose_text_of(member.bytes)};
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its bytes change instead.
@@ -44,7 +44,7 @@ void mutate_member(Member& member, Dice& dice) {
   }
   auto& [name, bytes] = member;
   const std::string kind = name.extension();
-  if (!dice.one_in(8)) {
+  if (!dice.one_in(25)) {
     const bool is_protobuf = kind == ".onnx" || kind == ".pb" || kind == ".caffemodel";
     if (is_protobuf && mutate_protobuf(bytes, name, dice)) return;
     if (bytes.starts_with('{') && mutate_json(bytes, dice)) return;
@@ -97,8 +97,11 @@ void mutate_bytes(std::string& bytes, Dice& dice) {
 void mutate_text(std::string& text, const std::string& kind, Dice& dice) {
   static Pool pool;
   const auto words = words_in(text);
-  if (words.empty() || dice.one_in(5)) return mutate_line(text, kind, dice);
-  const size_t index = dice.below(words.size());
+  if (words.empty() || dice.one_in(kind == ".graph" ? 30 : 5)) return mutate_line(text, kind, dice);
+  size_t index = dice.below(words.size());
+  for (size_t tries = dice.below(5); tries > 0 && std::isdigit(text[words[index].first]) == 0;
+       --tries)
+    index = dice.below(words.size());
   const auto word_at = [&](size_t i) { return text.substr(words[i].first, words[i].second); };
   const std::string old = word_at(index);
   char* end = nullptr;

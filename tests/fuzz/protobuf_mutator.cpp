@@ -18,12 +18,12 @@ bool is_text(const std::string& bytes) {
   return std::ranges::all_of(bytes, [](char c) { return c >= ' '; });
 }
 
-/// Larger fields have more to change in them.
+/// Larger fields have more to change in them, but a changed name seldom gets far.
 int pick_field(const UnknownFieldSet& fields, Dice& dice) {
   const auto size_of = [&](int index) {
     const UnknownField& field = fields.field(index);
-    return field.type() == UnknownField::TYPE_LENGTH_DELIMITED ? field.length_delimited().size()
-                                                               : 0;
+    if (field.type() != UnknownField::TYPE_LENGTH_DELIMITED) return size_t{1};
+    return is_text(field.length_delimited()) ? 0 : field.length_delimited().size();
   };
   int best = dice.below(fields.field_count());
   for (size_t more = dice.below(fields.field_count() <= 5 ? 6 : 2); more > 0; --more) {
@@ -40,8 +40,8 @@ void mutate_payload(UnknownFieldSet& fields, int index, const std::string& place
   const std::string other = pool.trade(place, payload, dice);
   if (is_text(payload)) {
     if (dice.one_in(6)) return payload.empty() ? void() : mutate_text(payload, place, dice);
-  } else if (!dice.one_in(8)) {
-    if (dice.one_in(20) || !mutate_protobuf(payload, place, dice)) mutate_bytes(payload, dice);
+  } else if (!dice.one_in(std::ranges::count(place, '.') < 4 ? 30 : 6)) {
+    if (dice.one_in(100) || !mutate_protobuf(payload, place, dice)) mutate_bytes(payload, dice);
     return;
   }
   (dice.one_in(3) ? *fields.AddLengthDelimited(number) : payload) = other;
@@ -54,7 +54,7 @@ bool mutate_protobuf(std::string& bytes, const std::string& place, Dice& dice) {
   if (!fields.ParseFromString(bytes) || fields.empty()) return false;
   const int index = pick_field(fields, dice);
   UnknownField& field = *fields.mutable_field(index);
-  if (dice.one_in(25)) {
+  if (dice.one_in(40)) {
     fields.DeleteSubrange(index, 1);
   } else if (field.type() == UnknownField::TYPE_LENGTH_DELIMITED) {
     mutate_payload(fields, index, concat(place, '.', field.number()), dice);

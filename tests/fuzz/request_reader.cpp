@@ -10,6 +10,7 @@
 #include "core/formats/circle.h"
 #include "core/ops/registry.h"
 #include "server/engine.h"
+#include "server/message_screen.h"
 #include "server/program.h"
 #include "tests/fuzz/readers.h"
 #include "tests/support/files.h"
@@ -64,6 +65,16 @@ class Daemon {
   std::jthread thread_;
 };
 
+/// What a gRPC client sends, cut into reads of several sizes.
+void screen_frames(const std::string& frames) {
+  for (const size_t piece : {frames.size(), size_t{7}}) {
+    std::vector<uint8_t> bytes(frames.begin(), frames.end());
+    MessageScreen screen(100);
+    for (size_t at = 0; at < bytes.size(); at += piece)
+      screen.pass(std::span(bytes).subspan(at, std::min(piece, bytes.size() - at)));
+  }
+}
+
 }  // namespace
 
 int run_as_oned(const std::vector<std::string>& words) {
@@ -73,7 +84,8 @@ int run_as_oned(const std::vector<std::string>& words) {
 /// The first member's name is the route and its bytes the JSON. A second has binary tensors.
 bool read_as_request(const Bundle& bundle) {
   const std::string route = bundle[0].name.parent_path();
-  if (!route.starts_with("v2/")) return false;
+  if (route == "grpc") screen_frames(bundle[0].bytes);
+  if (!route.starts_with("v2/")) return route == "grpc";
   static const Daemon daemon;
   const std::string &json = bundle[0].bytes,
                     body = json + (bundle.size() > 1 ? bundle[1].bytes : "");

@@ -16,7 +16,7 @@ run() {
   local name=$1 status=0
   LLVM_PROFILE_FILE=$corpus/$name-%m%c.profraw build-fuzz/tests/bin/fuzz "$corpus/$name" \
     -max_total_time="$seconds" -max_len=250000 -timeout=30 -rss_limit_mb=3000 -malloc_limit_mb=1024 \
-    -cross_over=0 -mutate_depth=3 -entropic_scale_per_exec_time=1 \
+    -cross_over=0 -mutate_depth=2 -entropic_scale_per_exec_time=1 \
     -artifact_prefix="$corpus/$name-" 2>"$corpus/$name.log" || status=1
   grep -E '^Done |^SUMMARY|^Test unit|; Test unit' "$corpus/$name.log" | sed "s/^/$name: /"
   return $status

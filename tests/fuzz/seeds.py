@@ -3,9 +3,12 @@
 ONED_FUZZ_CORPUS=FOLDER pytest -p seeds
 """
 
+import gzip
 import hashlib
 import json
 import os
+import re
+import struct
 import sys
 import zipfile
 from collections.abc import Iterator
@@ -43,13 +46,16 @@ SINGLE_FILES = {
 }
 
 
-def save(corpus: Path, fuzzer: str, bundle: Bundle) -> None:
-    stored = b"".join(
+def stored(bundle: Bundle) -> bytes:
+    return b"".join(
         b"%s %d\n%s\n" % (os.fsencode(name), len(data), data) for name, data in bundle.items()
     )
-    if len(stored) <= MAX_BYTES:
+
+
+def save(corpus: Path, fuzzer: str, bundle: Bundle) -> None:
+    if len(content := stored(bundle)) <= MAX_BYTES:
         (corpus / fuzzer).mkdir(parents=True, exist_ok=True)
-        (corpus / fuzzer / hashlib.sha1(stored).hexdigest()).write_bytes(stored)
+        (corpus / fuzzer / hashlib.sha1(content).hexdigest()).write_bytes(content)
 
 
 def read_all(folder: Path, first: str, pattern: str = "**/*") -> Bundle:
@@ -81,11 +87,11 @@ def bundles_of_file(path: Path) -> Iterator[tuple[str, Bundle]]:
         if config is None:
             yield "tensors", {"samples.h5": data}
         else:
-            yield "keras", {"net.h5": data, "config.json": config.encode()}
+            yield "keras", {"net.h5": data, "config.json": os.fsencode(config)}
     elif path.suffix == ".prototxt":
         yield "caffe", read_all(path.parent, path.name, path.stem + ".caffemodel")
-    elif path.name.endswith("_net.pb"):
-        yield "caffe", read_all(path.parent, "predict_net.pb", "init_net.pb")
+    elif path.name == "predict_net.pb":
+        yield "caffe", read_all(path.parent, path.name, "init_net.pb")
     elif ".conn." in path.name:
         yield "package", read_all(path.parent, path.name, "*.circle")
     elif end := next(filter(path.name.endswith, SINGLE_FILES), None):
@@ -122,12 +128,19 @@ def requests() -> Iterator[Bundle]:
     body, _ = http.InferenceServerClient.generate_request_body([x])
     yield {route: body}
     yield {"v2/repository/index/body.json": b'{"ready": true}'}
+    for is_compressed, message in [(0, bytes(50)), (0, bytes(150)), (1, gzip.compress(bytes(150)))]:
+        payload = struct.pack(">BI", is_compressed, len(message)) + message
+        frame = struct.pack(">xHBBI", len(payload), 0, 0, 1) + payload
+        yield {"grpc/frames": b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + 2 * frame}
 
 
 def keep_written_seeds(corpus: Path) -> None:
     """Tests send these over a socket, or have them in C++."""
     for bundle in requests():
         save(corpus, "rest", bundle)
+    for source in Path(__file__).parents[1].rglob("*_test.cpp"):
+        for text in re.findall(rb'R"\((\s*(?:input|graph) .*?)\)"', source.read_bytes(), re.S):
+            save(corpus, "circle", {"net.graph": text})
     port = {"name": "x", "data_type": "TYPE_FP32", "dims": [-1, 3]}
     config = {"max_batch_size": 4, "input": [port], "version_policy": {"latest": {}}}
     save(corpus, "settings", {"triton.json": json.dumps(config).encode()})

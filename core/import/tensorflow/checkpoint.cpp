@@ -19,10 +19,14 @@ constexpr const char* kIndex = "variables/variables.index";
 constexpr const char* kDamaged = "; the file is damaged, so copy or save the model again";
 
 /// CRC-32C, scrambled as checkpoints store it.
-uint32_t checksum_of(std::string_view bytes) {
+bool has_checksum(std::string_view bytes, uint32_t stored) {
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+  // Else no changed block would get further.
+  if (std::getenv("ONED_FUZZ_ANY_CHECKSUM") != nullptr) return true;
+#endif
   boost::crc_optimal<32, 0x1edc6f41, ~0U, ~0U, true, true> crc;
   crc.process_bytes(bytes.data(), bytes.size());
-  return std::rotr(static_cast<uint32_t>(crc.checksum()), 15) + 0xa282ead8;
+  return std::rotr(static_cast<uint32_t>(crc.checksum()), 15) + 0xa282ead8 == stored;
 }
 
 /// Takes fields off the front of some bytes.
@@ -63,7 +67,7 @@ void scan_block(std::string_view table, Cursor handle, const Visitor& visit) {
   file.bytes(handle.varint());
   const std::string_view block = file.bytes(handle.varint());
   const char compression = file.bytes(1)[0];
-  require(file.word() == checksum_of({block.data(), block.size() + 1}),
+  require(has_checksum({block.data(), block.size() + 1}, file.word()),
           "a block has a wrong checksum", kDamaged);
   require(compression == 0, "compressed blocks are not supported");
   require(block.size() >= 4, "it is truncated", kDamaged);
@@ -100,7 +104,7 @@ std::string shard_path(int64_t shard, int64_t count) {
 }
 
 void require_checksum(std::string_view bytes, uint32_t stored) {
-  require(checksum_of(bytes) == stored, "its checksum is wrong", kDamaged);
+  require(has_checksum(bytes, stored), "its checksum is wrong", kDamaged);
 }
 
 /// The lengths come first, then a checksum of theirs, then the characters.

@@ -1,0 +1,42 @@
+"""What the fuzzers have found. Some of these crash only a build with sanitizers."""
+
+import os
+import subprocess
+
+import pytest
+from programs import BUILD
+from seeds import requests, stored
+
+GRAPHS = {
+    "the mean of an empty variable": (
+        "variable x: i16[0, 7] q(3, 1)  y: i16 q(0.1, -1) = MEAN(x, i32[1] {-1})  output y",
+        "accepted",
+    ),
+    "the softmax of an empty variable": (
+        "variable x: i8[4, 0] q(0.04, 0)  y: i8 q(0.00390625, -128) = SOFTMAX(x)  output y",
+        "accepted",
+    ),
+    "a number past its type": ("output NEG(i32[1] {4.6e18})", "accepted"),
+}
+
+
+def outcome(folder, bundle):
+    (folder / "input").write_bytes(stored(bundle))
+    result = subprocess.run(
+        [BUILD / "tests/bin/fuzz", folder / "input"],
+        env=os.environ | {"ONED_FUZZ_VERBOSE": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.mark.parametrize("name", GRAPHS)
+def test_graph(tmp_path, name):
+    text, expected = GRAPHS[name]
+    assert expected in outcome(tmp_path, {"net.graph": text.encode()})
+
+
+def test_the_fuzzers_requests_reach_a_model(tmp_path):
+    assert "accepted" in outcome(tmp_path, list(requests())[1])
