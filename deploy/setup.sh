@@ -16,8 +16,9 @@ case ${1-build} in
   peers) packages=(python3-venv) ;;
   packages) packages=("${build[@]}" "${packaging[@]}") ;;
   aarch64) packages=(g++-aarch64-linux-gnu googletest qemu-user) ;;
+  fuzz) packages=(clang-22 libclang-rt-22-dev llvm-22) ;;
   lint) packages=(clang-format-19 clang-tidy-22 git libstdc++-12-dev-arm64-cross shellcheck) ;;
-  *) echo "usage: deploy/setup.sh [build|example|tests|peers|packages|aarch64|lint]" >&2 && exit 2 ;;
+  *) echo "usage: deploy/setup.sh [build|example|tests|peers|packages|aarch64|fuzz|lint]" >&2 && exit 2 ;;
 esac
 
 as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }

@@ -92,7 +92,11 @@ class Parser {
       return Builder(graph()).constant(literal());
     }
     const std::string name = in_.name();
-    if (in_.at("(")) return call(name, {})->output();
+    if (in_.at("(")) {
+      const Node* node = call(name, {});
+      require(!node->outputs().empty(), name, " gives no value here");
+      return node->output();
+    }
     require(values_.contains(name), "'", name, "' is not defined");
     return values_[name];
   }

@@ -16,6 +16,7 @@ GRAPHS = {
         "variable x: i8[4, 0] q(0.04, 0)  y: i8 q(0.00390625, -128) = SOFTMAX(x)  output y",
         "accepted",
     ),
+    "a call without a result as an operand": ("output NEG(WHILE())", "gives no value"),
     "a number past its type": ("output NEG(i32[1] {4.6e18})", "accepted"),
 }
 
