@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.h"
+#include "core/base/read_json.h"
 #include "core/base/table.h"
 
 namespace oned {
@@ -24,7 +25,8 @@ BaselineFile::BaselineFile(const Query& query)
   const Bytes content = map_file(path_);
   try {
     const auto status = google::protobuf::util::JsonStringToMessage(
-        nlohmann::json::parse(content.text()).dump(), &baseline_);
+        read_json<nlohmann::json>(content.text(), "", [](const auto& root) { return root.dump(); }),
+        &baseline_);
     require(status.ok(), status.message());
     require(baseline_.format() == kFormat, "it has format ", baseline_.format(),
             ", and this program reads ", kFormat);

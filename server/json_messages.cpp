@@ -3,15 +3,12 @@
 #include <google/protobuf/util/json_util.h>
 
 #include "core/base/error.h"
+#include "core/base/read_json.h"
 
 namespace oned {
 namespace {
 
 namespace pb = google::protobuf;
-
-constexpr int kMaxDepth = 64;
-/// Finding a key in an object that keeps its order takes a search.
-constexpr int kMaxKeys = 10'000;
 
 /// `index` is -1 for a field that does not repeat.
 Json value_of(const pb::Message& message, const pb::FieldDescriptor* field, int index) {
@@ -41,19 +38,8 @@ Json value_of(const pb::Message& message, const pb::FieldDescriptor* field, int 
 }  // namespace
 
 Json parse_json(std::string_view text) {
-  int keys = 0;
-  const auto check = [&](int depth, Json::parse_event_t event, Json&) {
-    require(depth <= kMaxDepth, "the JSON nests deeper than ", kMaxDepth);
-    require(event != Json::parse_event_t::key || ++keys <= kMaxKeys, "the JSON has over ", kMaxKeys,
-            " keys");
-    return true;
-  };
-  try {
-    return Json::parse(text, check);
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    fail("the body is not JSON: ", message.substr(message.find("] ") + 2, 200));
-  }
+  return read_json<Json>(
+      text, "the body is not JSON: ", [](Json root) { return root; }, kMaxOrderedKeys);
 }
 
 std::string compact_text(const Json& value) {

@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/base/lines.h"
+#include "core/base/read_json.h"
 
 namespace oned {
 namespace {
@@ -32,18 +33,14 @@ bool is_utf8_text(std::string_view line) {
 
 Annotations parse_annotations(std::string_view text) {
   require_at_most(kMaxAnnotationsBytes, text);
-  try {
-    const nlohmann::json root = nlohmann::json::parse(text);
+  return read_json<nlohmann::json>(text, "it is damaged: ", [](const nlohmann::json& root) {
     const int64_t version = root.at("version");
     require(version == kVersion, "it has version ", version, ", and this program reads ", kVersion);
     Annotations annotations;
     if (root.contains("labels")) root["labels"].get_to(annotations.labels);
     if (root.contains("preprocessing")) root["preprocessing"].get_to(annotations.preprocessing);
     return annotations;
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    fail("it is damaged:", message.substr(message.find(']') + 1));
-  }
+  });
 }
 
 std::string annotations_text(const Annotations& annotations) {

@@ -4,6 +4,7 @@
 
 #include "core/base/file.h"
 #include "core/base/lines.h"
+#include "core/base/read_json.h"
 #include "core/formats/zip.h"
 
 namespace oned {
@@ -18,20 +19,10 @@ constexpr const char* kAnnotations = "annotations.json";
 /// The MANIFEST names that file, so one left by an earlier `pack` into the same folder is not read.
 constexpr const char* kAnnotationsKey = "oned-annotations";
 
-/// Without the library's "[json.exception.parse_error.101] ".
-std::string_view reason(const Json::exception& error) {
-  const std::string_view text = error.what();
-  return text.substr(text.find(' ') + 1);
-}
-
 Json parse_object(std::string_view text) {
-  try {
-    Json object = Json::parse(text);
-    require(object.is_object(), "it must hold a JSON object");
-    return object;
-  } catch (const Json::exception& error) {
-    fail(reason(error));
-  }
+  Json object = read_json<Json>(text, "", [](Json root) { return root; }, kMaxOrderedKeys);
+  require(object.is_object(), "it must hold a JSON object");
+  return object;
 }
 
 std::vector<std::string> strings_under(const Json& manifest, const char* key) {
@@ -191,7 +182,7 @@ std::string manifest_text(const Package& package, ModelFormat format, bool is_an
   try {
     return manifest.dump(2) + '\n';
   } catch (const Json::exception& error) {
-    fail("its name cannot go into a MANIFEST: ", reason(error));
+    fail("its name cannot go into a MANIFEST: ", json_fault(error));
   }
 }
 

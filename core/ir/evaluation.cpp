@@ -54,7 +54,8 @@ bool is_foldable(const Node& node) {
   for (size_t i = 0; i < inferred.outputs.size(); ++i) {
     const TensorType& type = inferred.outputs[i];
     if (!has_fixed_size(type.dtype) || !type.shape.is_static()) return false;
-    if (!type.shape.same_as(node.output(i)->shape())) return false;
+    if (type.dtype != node.output(i)->dtype() || !type.shape.same_as(node.output(i)->shape()))
+      return false;
   }
   return inferred.unsupported.empty();
 }

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.h"
+#include "core/base/read_json.h"
 #include "core/options/plain_ini.h"
 
 namespace oned {
@@ -12,7 +13,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 using Member = Connections::Member;
 
-Member from_json(const Json& object) {
+Member from_json(const nlohmann::json& object) {
   return {object.at("file"), object.at("inputs"), object.at("outputs")};
 }
 
@@ -20,15 +21,13 @@ Json to_json(const Member& member) {
   return {{"file", member.file}, {"inputs", member.inputs}, {"outputs", member.outputs}};
 }
 
-Connections read_json(std::string_view text, const std::string& name) {
-  try {
-    const Json root = Json::parse(text);
+Connections from_json_text(std::string_view text, const std::string& name) {
+  const auto read = [](const nlohmann::json& root) {
     Connections connections{from_json(root.at("source"))};
-    for (const Json& part : root.at("parts")) connections.parts.push_back(from_json(part));
+    for (const auto& part : root.at("parts")) connections.parts.push_back(from_json(part));
     return connections;
-  } catch (const Json::exception& error) {
-    fail(name, ": ", error.what());
-  }
+  };
+  return with_context(name, [&] { return read_json<nlohmann::json>(text, "", read); });
 }
 
 Connections read_ini(std::string_view text, const std::string& name) {
@@ -72,7 +71,8 @@ bool Connections::are_in(std::string_view file_name) {
 }
 
 Connections Connections::read(std::string_view text, const std::string& name) {
-  Connections connections = name.ends_with(".ini") ? read_ini(text, name) : read_json(text, name);
+  Connections connections =
+      name.ends_with(".ini") ? read_ini(text, name) : from_json_text(text, name);
   require(!connections.parts.empty(), name, " lists no parts");
   for (const Member& part : connections.parts) {
     require(part.file.find_first_not_of('.') != std::string::npos &&

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/base/lines.h"
+#include "core/base/read_json.h"
 #include "core/options/spelling.h"
 #include "core/pipeline/report.h"
 #include "core/pipeline/step_files.h"
@@ -11,31 +12,29 @@
 namespace oned {
 namespace {
 
+/// Without the keys' order, which would take a search for each.
+using Parsed = nlohmann::json;
 using Names = std::vector<std::string>;
 
 template <class Read>
 auto read_object(const InputFile& file, const Read& read) {
   const Bytes bytes = map_input(file);
   return with_context(file.name, [&] {
-    try {
-      const Json root = Json::parse(bytes.text());
+    return read_json<Parsed>(bytes.text(), "", [&](const Parsed& root) {
       require(root.is_object(), "it is no JSON object");
       return read(root);
-    } catch (const Json::exception& error) {
-      const std::string_view message = error.what();
-      fail(message.substr(message.find("] ") + 2));  // After the library's own code.
-    }
+    });
   });
 }
 
 /// In lower case, without blanks around it. Empty if the key is absent.
-std::string word_at(const Json& object, const char* key) {
+std::string word_at(const Parsed& object, const char* key) {
   if (!object.contains(key)) return "";
   require(object[key].is_string(), "\"", key, "\" must be a string");
   return lower_case(trim(object[key].get<std::string>()));
 }
 
-std::optional<Granularity> granularity_at(const Json& object, const char* key) {
+std::optional<Granularity> granularity_at(const Parsed& object, const char* key) {
   const std::string word = word_at(object, key);
   if (word.empty()) return std::nullopt;
   require(word == "layer" || word == "channel", "\"", key, "\" is layer or channel, not '", word,
@@ -47,14 +46,14 @@ std::string_view name_of(Granularity granularity) {
   return granularity == Granularity::kLayer ? "layer" : "channel";
 }
 
-Names names_in(const Json& list, std::string_view key) {
+Names names_in(const Parsed& list, std::string_view key) {
   require(
-      list.is_array() && std::ranges::all_of(list, [](const Json& it) { return it.is_string(); }),
+      list.is_array() && std::ranges::all_of(list, [](const Parsed& it) { return it.is_string(); }),
       "\"", key, "\" must be a list of strings");
   return list.get<Names>();
 }
 
-LayerChoice read_layer(const Json& layer) {
+LayerChoice read_layer(const Parsed& layer) {
   require(layer.is_object() && (layer.contains("name") || layer.contains("names")),
           R"(it needs "name" or "names")");
   Names names = layer.contains("names") ? names_in(layer["names"], "names") : Names();
@@ -78,7 +77,7 @@ LayerChoice read_layer(const Json& layer) {
 }  // namespace
 
 QuantConfig read_quant_config(const InputFile& file) {
-  return read_object(file, [](const Json& root) {
+  return read_object(file, [](const Parsed& root) {
     const std::string dtype = word_at(root, "default_quantization_dtype");
     QuantConfig config{dtype.empty() ? nullptr : &scheme_named(dtype),
                        granularity_at(root, "default_granularity")};
@@ -86,7 +85,7 @@ QuantConfig read_quant_config(const InputFile& file) {
             R"(it has neither "layers" nor "default_quantization_dtype")");
     if (!root.contains("layers")) return config;
     require(root["layers"].is_array(), R"("layers" must be a list)");
-    for (const Json& layer : root["layers"]) {
+    for (const Parsed& layer : root["layers"]) {
       with_context(concat("layer ", config.layers.size()),
                    [&] { config.layers.push_back(read_layer(layer)); });
     }
@@ -113,7 +112,7 @@ std::string quant_config_text(const FloatModel& floats, const Recipe& recipe, Pr
 }
 
 std::map<std::string, double> read_layer_errors(const InputFile& file) {
-  return read_object(file, [](const Json& root) {
+  return read_object(file, [](const Parsed& root) {
     require(root.contains("error") && root["error"].is_array() && !root["error"].empty(),
             R"(it needs "error": a list whose first entry maps operators to numbers)");
     return root["error"][0].get<std::map<std::string, double>>();

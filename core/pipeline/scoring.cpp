@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/base/lines.h"
+#include "core/base/read_json.h"
 #include "core/evaluate/accuracy.h"
 #include "core/evaluate/detection_precision.h"
 #include "core/formats/npy.h"
@@ -119,13 +120,9 @@ std::unique_ptr<Scorer> detection_scorer(const Options& options, const EntryPoin
     return options.has(name) && options.text(name) == word;
   };
   DetectionLabels labels;
-  try {
-    labels.images = coco_images(nlohmann::json::parse(text), !is("box_units", "pixels"));
-  } catch (const nlohmann::json::exception& error) {
-    const std::string_view what = error.what();
-    fail("it is not COCO's JSON of images, annotations and categories:",
-         what.substr(what.find(']') + 1));
-  }
+  labels.images = read_json<nlohmann::json>(
+      text, "it is not COCO's JSON of images, annotations and categories: ",
+      [&](const nlohmann::json& root) { return coco_images(root, !is("box_units", "pixels")); });
   require(std::ssize(labels.images) == samples, "there are ", labels.images.size(), " images for ",
           samples, " samples");
   const std::vector<size_t> outputs = scored_outputs(options, entry, 4);

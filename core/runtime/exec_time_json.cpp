@@ -6,6 +6,7 @@
 
 #include "core/base/digest_of.h"
 #include "core/base/error.h"
+#include "core/base/read_json.h"
 
 namespace oned {
 namespace {
@@ -14,17 +15,6 @@ using Json = nlohmann::json;
 
 constexpr int kNotesVersion = 1;
 constexpr int kMaxSamples = 1'000'000;
-
-/// Turns the library's exceptions into ours, without their "[json.exception.parse_error.101] ".
-template <class Body>
-void reading_json(const Body& body) {
-  try {
-    body();
-  } catch (const Json::exception& error) {
-    const std::string_view text = error.what();
-    fail(text.substr(text.find(' ') + 1));
-  }
-}
 
 std::string text_of(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
@@ -92,8 +82,7 @@ void read_notes(const Json& notes, std::string_view times_text, ExecTimes& times
 
 ExecTimes parse_exec_times(std::string_view text) {
   ExecTimes times;
-  reading_json([&] {
-    const Json all = Json::parse(text);
+  read_json<Json>(text, "", [&](const Json& all) {
     for (const auto& backend : members(all, "backends")) {
       with_context(backend.first, [&] {
         for (const auto& op : members(backend.second, "operators")) {
@@ -125,7 +114,7 @@ std::string exec_times_text(const ExecTimes& times) {
 }
 
 void parse_exec_time_notes(std::string_view notes, std::string_view times_text, ExecTimes& times) {
-  reading_json([&] { read_notes(Json::parse(notes), times_text, times); });
+  read_json<Json>(notes, "", [&](const Json& all) { read_notes(all, times_text, times); });
 }
 
 std::string exec_time_notes_text(const ExecTimes& times, std::string_view times_text) {

@@ -85,6 +85,13 @@ class Cutter {
       return true;
     }
 
+    // The verifier cannot tell this while an input's rank is unknown.
+    for (size_t i = 0; i < inferred.outputs.size(); ++i) {
+      const Value& output = *node.output(i);
+      require(output.dtype() == inferred.outputs[i].dtype, node, " gives ",
+              inferred.outputs[i].dtype, ", but '", output.name, "' is ", output.dtype());
+    }
+
     const auto is_static = [](const TensorType& type) { return type.shape.is_static(); };
     if (std::ranges::all_of(inferred.outputs, is_static)) {
       fold_if_cheap(add_node(node, inputs, inferred.outputs));

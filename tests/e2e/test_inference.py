@@ -238,6 +238,7 @@ def test_refuses_malformed_http(served):
         (b"", {}, "not JSON"),
         (b"[" * 100000, {}, "nests deeper"),
         (b"[]", {}, "not a JSON array"),
+        (b"[" + b"{}," * 10**6 + b"{}]", {}, "not a JSON array"),
         ({"inputs": 3}, {}, "must be a JSON array"),
         (with_input(data=[1, 2]), {}, 'has 3 elements, but "data" has 2'),
         (with_input(data=[1, "2", 3]), {}, "element 1 is no FP32"),

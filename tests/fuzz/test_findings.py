@@ -39,5 +39,14 @@ def test_graph(tmp_path, name):
     assert expected in outcome(tmp_path, {"net.graph": text.encode()})
 
 
+@pytest.mark.parametrize(
+    "name",
+    ["quant_config.json", "visq.json", "exec_time.json", "net.conn.json", "metadata/MANIFEST"],
+)
+def test_deep_json_is_refused(tmp_path, name):
+    text = b'{"a\\"[": ' + b"[" * 400_000 + b"]" * 400_000 + b', "b": 0}'
+    assert "nests deeper than 64" in outcome(tmp_path, {name: text})
+
+
 def test_the_fuzzers_requests_reach_a_model(tmp_path):
     assert "accepted" in outcome(tmp_path, list(requests())[1])

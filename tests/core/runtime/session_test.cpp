@@ -124,6 +124,13 @@ TEST(Backends, AnUnknownNameListsTheKnownOnes) {
               FailsWith("no backend 'gpu'; choose auto, reference"));
 }
 
+TEST(Session, RefusesAWrongOutputTypeThatAnUnknownRankHid) {
+  Model model = parse_model("input x: f32[*]\noutput ADD(x, x)");
+  model.main().outputs()[0]->type.dtype = DType::kInt8;
+  const std::vector<Tensor> inputs = {Tensor::of<float>({2}, {1, 2})};
+  EXPECT_THAT([&] { run_on_reference(model, inputs); }, FailsWith("gives float32, but"));
+}
+
 TEST(WeightCache, PacksOncePerSourceAndLayoutWhileInUse) {
   WeightCache cache;
   const Bytes source = Bytes::of(std::vector<int>{1});
