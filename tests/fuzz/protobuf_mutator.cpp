@@ -55,7 +55,7 @@ bool mutate_protobuf(std::string& bytes, const std::string& place, Dice& dice) {
   const int index = pick_field(fields, dice);
   UnknownField& field = *fields.mutable_field(index);
   if (dice.one_in(40)) {
-    fields.DeleteSubrange(index, 1);
+    dice.one_in(3) ? fields.DeleteByNumber(field.number()) : fields.DeleteSubrange(index, 1);
   } else if (field.type() == UnknownField::TYPE_LENGTH_DELIMITED) {
     mutate_payload(fields, index, concat(place, '.', field.number()), dice);
   } else if (field.type() == UnknownField::TYPE_VARINT) {

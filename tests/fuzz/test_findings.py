@@ -4,6 +4,7 @@ import os
 import subprocess
 
 import pytest
+from oversized import field, onnx_file
 from programs import BUILD
 from seeds import requests, stored
 
@@ -46,6 +47,22 @@ def test_graph(tmp_path, name):
 def test_deep_json_is_refused(tmp_path, name):
     text = b'{"a\\"[": ' + b"[" * 400_000 + b"]" * 400_000 + b', "b": 0}'
     assert "nests deeper than 64" in outcome(tmp_path, {name: text})
+
+
+def test_an_onnx_concat_without_inputs_is_refused(tmp_path):
+    onnx_file(tmp_path, field(1, field(2, b"y") + field(4, b"Concat")), "y")
+    model = (tmp_path / "net.onnx").read_bytes()
+    assert "an input is missing" in outcome(tmp_path, {"net.onnx": model})
+
+
+def test_a_tensorflow_split_into_many_parts_is_imported(tmp_path):
+    text = b"""
+        node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } }
+               attr { key: "shape" value { shape { dim { size: 65535 } } } } }
+        node { name: "axis" op: "Const" attr { key: "value" value { tensor { dtype: DT_INT32 } } } }
+        node { name: "y" op: "Split" input: ["axis", "x"]
+               attr { key: "num_split" value { i: 65535 } } }"""
+    assert "accepted" in outcome(tmp_path, {"net.pbtxt": text})
 
 
 def test_the_fuzzers_requests_reach_a_model(tmp_path):

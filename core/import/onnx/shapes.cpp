@@ -138,6 +138,7 @@ Values transpose(Call& c, Emitter& /*e*/) {
 Values concatenate(Call& c, Emitter& e) {
   // Exporters start a growing tensor as an empty vector, whatever its rank will be.
   Values parts = c.inputs();
+  require(!parts.empty(), "an input is missing");
   const auto ranked = std::ranges::max(
       parts, {}, [&](const Value* part) { return part ? part->shape().rank() : -1; });
   if (ranked && ranked->shape().rank() > 1)

@@ -1,6 +1,7 @@
 #include "core/import/tensorflow/scope.h"
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/base/limits.h"
 #include "core/import/common/problems.h"
@@ -21,11 +22,14 @@ bool changes_state(std::string_view type) {
 
 /// Gives the tensors that were made from `first_new` on the names of the node's outputs.
 void name_results(Graph& graph, size_t first_new, const SourceNode& node, const Objects& results) {
-  const auto end = graph.values().end(), begin = std::prev(end, graph.values().size() - first_new);
+  std::unordered_set<const Value*> made;
+  for (auto value = graph.values().rbegin(); first_new + made.size() < graph.values().size();
+       ++value)
+    made.insert(&*value);
   for (size_t i = 0; i < results.size(); ++i) {
     if (!results[i].is_tensor()) continue;
     Value* tensor = results[i].parts[0];
-    if (std::any_of(begin, end, [&](const Value& value) { return &value == tensor; }))
+    if (made.contains(tensor))
       tensor->name = graph.fresh_name(i == 0 ? node.name : concat(node.name, ':', i));
   }
 }
