@@ -19,7 +19,7 @@ inline void require_modest_json(std::string_view text, size_t max_keys) {
   for (size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
     if (c == '"') {
-      while (++at < text.size() && text[at] != '"') at += text[at] == '\\';
+      for (++at; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\';
     } else if (c == '[' || c == '{') {
       require(++depth <= kMaxDepth, "the JSON nests deeper than ", kMaxDepth);
     } else if (c == ']' || c == '}') {

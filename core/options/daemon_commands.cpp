@@ -1,3 +1,5 @@
+#include <map>
+
 #include "core/base/limits.h"
 #include "core/options/table_rows.h"
 
