@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <string_view>
 
@@ -35,6 +36,16 @@ inline std::string_view json_fault(const std::exception& error) {
   constexpr size_t kLongest = 300;
   const std::string_view text = error.what();
   return text.substr(text.find(' ') + 1, kLongest);
+}
+
+/// The library would cast any float, however large.
+template <class Json>
+int64_t json_integer(const Json& value) {
+  if (value.is_number_float()) {
+    const double real = value;
+    require(std::abs(real) < 0x1p63 && real == std::trunc(real), value.dump(), " is no integer");
+  }
+  return value;
 }
 
 /// What `read` makes of a user's JSON. `preface` starts the message if the library finds a fault.

@@ -34,7 +34,7 @@ bool is_utf8_text(std::string_view line) {
 Annotations parse_annotations(std::string_view text) {
   require_at_most(kMaxAnnotationsBytes, text);
   return read_json<nlohmann::json>(text, "it is damaged: ", [](const nlohmann::json& root) {
-    const int64_t version = root.at("version");
+    const int64_t version = json_integer(root.at("version"));
     require(version == kVersion, "it has version ", version, ", and this program reads ", kVersion);
     Annotations annotations;
     if (root.contains("labels")) root["labels"].get_to(annotations.labels);

@@ -76,18 +76,18 @@ std::vector<LabelledImage> coco_images(const nlohmann::json& file, bool is_norma
   std::vector<LabelledImage> images;
   std::map<int64_t, size_t> places;
   for (const auto& entry : file.at("images")) {
-    LabelledImage& image = images.emplace_back(LabelledImage{entry.at("id")});
+    LabelledImage& image = images.emplace_back(LabelledImage{json_integer(entry.at("id"))});
     require(places.emplace(image.id, places.size()).second, "image ", image.id, " is listed twice");
     if (!is_normalized) continue;
     image.x_scale = entry.at("width");
     image.y_scale = entry.at("height");
   }
   std::set<int64_t> categories;
-  for (const auto& entry : file.at("categories")) categories.insert(entry.at("id").get<int64_t>());
+  for (const auto& entry : file.at("categories")) categories.insert(json_integer(entry.at("id")));
   for (const auto& entry : file.at("annotations")) {
     // Like pycocotools, so that a subset needs only a shorter list of images or categories.
-    const auto place = places.find(entry.at("image_id").get<int64_t>());
-    const int64_t category = entry.at("category_id");
+    const auto place = places.find(json_integer(entry.at("image_id")));
+    const int64_t category = json_integer(entry.at("category_id"));
     if (place == places.end() || !categories.contains(category)) continue;
     const auto& numbers = entry.at("bbox");
     const PixelBox box{numbers.at(0), numbers.at(1), numbers.at(2), numbers.at(3)};

@@ -73,7 +73,8 @@ void read_notes(const Json& notes, std::string_view times_text, ExecTimes& times
   for (const auto& [key, entry] : members(notes.at("plans"), "plans")) {
     ExecTimes::Verdict& verdict = times.verdicts[key];
     entry.at("backend").get_to(verdict.backend);
-    entry.at("operators").get_to(verdict.operators);
+    for (const Json& pair : entry.at("operators"))
+      verdict.operators[json_integer(pair.at(0))] = pair.at(1);
     entry.at("ms").get_to(verdict.milliseconds);
   }
 }

@@ -4,7 +4,7 @@ import os
 import subprocess
 
 import pytest
-from oversized import field, onnx_file
+from oversized import field, onnx_file, relu
 from programs import BUILD
 from seeds import requests, stored
 
@@ -63,6 +63,15 @@ def test_a_tensorflow_split_into_many_parts_is_imported(tmp_path):
         node { name: "y" op: "Split" input: ["axis", "x"]
                attr { key: "num_split" value { i: 65535 } } }"""
     assert "accepted" in outcome(tmp_path, {"net.pbtxt": text})
+
+
+def test_a_float_past_any_integer_is_refused(tmp_path):
+    package = {
+        "metadata/MANIFEST": b'{"models": ["net.tflite"], "oned-annotations": ["notes.json"]}',
+        "metadata/notes.json": b'{"version": 1e19}',
+        "net.tflite": relu([1]),
+    }
+    assert "1e+19 is no integer" in outcome(tmp_path, package)
 
 
 def test_the_fuzzers_requests_reach_a_model(tmp_path):

@@ -178,7 +178,7 @@ TEST(ExecTimes, NamesTheDamage) {
   const std::pair<std::string, std::string> cases[] = {
       {"", "unexpected end of input"},
       {std::string(kInOnesLayout.substr(0, 60)), "line 2"},
-      {std::string(100'000, '['), "unexpected end of input"},
+      {std::string(100'000, '['), "nests deeper than 64"},
       {"[]", "an object of backends"},
       {R"({"cpu": {"Add": [[1, 2]]}})", R"(cpu: Add: expected an object of "0" and "1")"},
       {R"({"cpu": {"Add": {"true": []}}})", "quantized flag"},
