@@ -35,7 +35,8 @@ bool is_small(const Model& model) {
     for (const Value& value : graph.values()) {
       int64_t elements = 1;
       for (const Dim& size : value.shape()) elements *= std::max<int64_t>(size.value_or(2), 1);
-      if ((total += elements) > kMaxElements) return false;
+      total += elements;
+      if (total > kMaxElements) return false;
     }
   }
   return true;
