@@ -84,7 +84,10 @@ main() {
   heading "Installing packages"
   "$root/deploy/setup.sh" $packages
   heading "Building"
-  cmake -S "$root" -B "$root/build" -G Ninja
+  # With other flags than its own, deploy/test.sh would compile everything again.
+  local flags=()
+  [[ $(c++ -dumpversion) != 12 || $(uname -m) != x86_64 ]] || flags=(-DONED_WERROR=ON)
+  cmake -S "$root" -B "$root/build" -G Ninja "${flags[@]}"
   cmake --build "$root/build"
 
   heading "Compiling"
