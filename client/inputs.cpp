@@ -1,6 +1,7 @@
 #include "client/inputs.h"
 
 #include <set>
+#include <utility>
 
 #include "core/base/digest_of.h"
 #include "core/base/limits.h"
@@ -184,6 +185,7 @@ class InputCollector {
   }
 
   void add_parts(const Option& option, const fs::path& path) {
+    checked_size(path);
     std::set<std::string> files;
     for (const auto& part : Connections::read(map_file(path).text(), path).parts)
       files.insert(part.file);
@@ -237,17 +239,17 @@ class InputCollector {
     return input;
   }
 
-  /// 0 for what is no readable file, which reading it reports.
+  /// 0 for what is no readable file, which reading it reports. The daemon's limit becomes ours.
   uint64_t checked_size(const fs::path& path) {
     std::error_code error;
     const uint64_t size = file_size(path, error);
     if (error) return 0;
-    Limit limit(limits::file_bytes.definition);
-    limit.set(1);  // Any daemon takes that much.
-    if (limit.allows(size)) return size;
-    if (!max_file_megabytes_) max_file_megabytes_ = daemon_status_().max_file_megabytes();
-    limit.set(*max_file_megabytes_);
-    if (limit.setting() > 0) limit.check(path.string() + " has", size);
+    constexpr uint64_t kLeastLimit = 1 << 20;
+    if (size > kLeastLimit && !std::exchange(has_daemons_limit_, true)) {
+      const int64_t megabytes = daemon_status_().max_file_megabytes();
+      limits::file_bytes.set(megabytes > 0 ? megabytes : limits::file_bytes.definition.highest);
+    }
+    limits::file_bytes.check(path.string() + " has", size);
     return size;
   }
 
@@ -260,7 +262,7 @@ class InputCollector {
 
   const Invocation& invocation_;
   const std::function<v1::DaemonStatus()>& daemon_status_;
-  std::optional<int64_t> max_file_megabytes_;
+  bool has_daemons_limit_ = false;
   const std::span<const Invocation> earlier_;
   const Options settings_;
   Submission submission_;

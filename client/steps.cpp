@@ -54,6 +54,7 @@ class StepRun {
   void submit(const DaemonLocator& locator) {
     const Submission submission =
         make_submission(invocation_, [&] { return locator.find_for_work().status; });
+    // Found anew: it may have ended while large inputs were hashed.
     Connection daemon = locator.find_for_work().connection;
     daemon.upload(submission.blobs, console_);
     const v1::Outcome outcome =

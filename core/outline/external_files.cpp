@@ -1,9 +1,9 @@
 #include "core/outline/external_files.h"
 
 #include <climits>
-#include <cstring>
 
 #include "core/base/error.h"
+#include "core/base/limits.h"
 #include "core/outline/protobuf_file.h"
 #include "proto/models/onnx.pb.h"
 
@@ -13,25 +13,34 @@ namespace {
 using Paths = std::set<std::filesystem::path>;
 namespace wire = onnx::wire;
 
-void collect(const wire::Tensor& tensor, Paths& paths) {
+void collect_from_tensor(const Bytes& bytes, Paths& paths) {
+  // Parsing any other would copy its weights.
+  bool is_external = false;
+  visit_field(bytes, wire::Tensor::kExternalFieldNumber, [&](const Bytes&) { is_external = true; });
+  wire::Tensor tensor;
+  if (!is_external || !parse_protobuf(bytes, tensor) || tensor.location() != 1) return;
   for (const wire::Entry& entry : tensor.external()) {
-    if (tensor.location() == 1 && entry.key() == "location")
-      paths.insert(external_path(entry.value()));
+    if (entry.key() == "location") paths.insert(external_path(entry.value()));
   }
 }
 
-void collect(const wire::Graph& graph, Paths& paths);
+void collect_from_graph(const Bytes& graph, int depth, Paths& paths);
 
-void collect(const wire::Node& node, Paths& paths) {
-  for (const wire::Attribute& attribute : node.attributes()) {
-    collect(attribute.tensor(), paths);
-    collect(attribute.graph(), paths);
-  }
+void collect_from_node(const Bytes& node, int depth, Paths& paths) {
+  visit_field(node, wire::Node::kAttributesFieldNumber, [&](const Bytes& attribute) {
+    visit_field(attribute, wire::Attribute::kTensorFieldNumber,
+                [&](const Bytes& tensor) { collect_from_tensor(tensor, paths); });
+    visit_field(attribute, wire::Attribute::kGraphFieldNumber,
+                [&](const Bytes& graph) { collect_from_graph(graph, depth + 1, paths); });
+  });
 }
 
-void collect(const wire::Graph& graph, Paths& paths) {
-  for (const wire::Tensor& tensor : graph.initializers()) collect(tensor, paths);
-  for (const wire::Node& node : graph.nodes()) collect(node, paths);
+void collect_from_graph(const Bytes& graph, int depth, Paths& paths) {
+  if (depth > limits::nesting.definition.highest) return;  // Any daemon refuses it.
+  visit_field(graph, wire::Graph::kInitializersFieldNumber,
+              [&](const Bytes& tensor) { collect_from_tensor(tensor, paths); });
+  visit_field(graph, wire::Graph::kNodesFieldNumber,
+              [&](const Bytes& node) { collect_from_node(node, depth, paths); });
 }
 
 }  // namespace
@@ -52,20 +61,14 @@ std::filesystem::path external_path(const std::string& location) {
 }
 
 Paths external_files(const Bytes& model) {
-  // Parsing copies the weights, so it is kept for the files that hold the key at all.
-  constexpr std::string_view kKey = "\x08location";
-  wire::Model parsed;
-  if (!looks_like_onnx(model) || model.size() > INT_MAX ||
-      memmem(model.data(), model.size(), kKey.data(), kKey.size()) == nullptr) {
-    return {};
-  }
-  require_few_operators(model, {wire::Model::kGraphFieldNumber, wire::Graph::kNodesFieldNumber});
-  if (!parse_protobuf(model, parsed)) return {};
+  if (!looks_like_onnx(model) || model.size() > INT_MAX) return {};
   Paths paths;
-  collect(parsed.graph(), paths);
-  for (const wire::Function& function : parsed.functions()) {
-    for (const wire::Node& node : function.nodes()) collect(node, paths);
-  }
+  visit_field(model, wire::Model::kGraphFieldNumber,
+              [&](const Bytes& graph) { collect_from_graph(graph, 0, paths); });
+  visit_field(model, wire::Model::kFunctionsFieldNumber, [&](const Bytes& function) {
+    visit_field(function, wire::Function::kNodesFieldNumber,
+                [&](const Bytes& node) { collect_from_node(node, 0, paths); });
+  });
   return paths;
 }
 

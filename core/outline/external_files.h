@@ -14,7 +14,7 @@ bool looks_like_onnx(const Bytes& file);
 std::filesystem::path external_path(const std::string& location);
 
 /// The files that hold an ONNX model's external data, relative to its folder. None for any other
-/// file.
+/// file. It parses no node, and so leaves the limits to the daemon.
 std::set<std::filesystem::path> external_files(const Bytes& model);
 
 }  // namespace oned

@@ -16,30 +16,35 @@ using google::protobuf::internal::WireFormatLite;
 using google::protobuf::io::CodedInputStream;
 
 CodedInputStream stream_of(const Bytes& file) {
-  require(file.size() <= INT_MAX, "it has ", file.size(), " bytes, past protobuf's limit of 2 GiB");
+  require_protobuf_size(file);
   return CodedInputStream(file.as<uint8_t>().data(), static_cast<int>(file.size()));
 }
 
-/// Stops at damage, which the parser will report.
 uint64_t count_messages(const Bytes& message, std::span<const int> fields) {
   if (fields.empty()) return 1;
-  CodedInputStream in = stream_of(message);
-  const uint32_t wanted =
-      WireFormatLite::MakeTag(fields[0], WireFormatLite::WIRETYPE_LENGTH_DELIMITED);
   uint64_t count = 0;
-  for (uint32_t tag = 0; (tag = in.ReadTag()) != 0;) {
-    int size = 0;
-    if (tag != wanted ? !WireFormatLite::SkipField(&in, tag)
-                      : !in.ReadVarintSizeAsInt(&size) || !in.Skip(size))
-      break;
-    if (tag == wanted)
-      count += count_messages({nullptr, message.span().subspan(in.CurrentPosition() - size, size)},
-                              fields.subspan(1));
-  }
+  visit_field(message, fields[0],
+              [&](const Bytes& inner) { count += count_messages(inner, fields.subspan(1)); });
   return count;
 }
 
 }  // namespace
+
+void require_protobuf_size(const Bytes& file) {
+  require(file.size() <= INT_MAX, "it has ", file.size(), " bytes, past protobuf's limit of 2 GiB");
+}
+
+void visit_field(const Bytes& message, int field, const std::function<void(const Bytes&)>& visit) {
+  CodedInputStream in = stream_of(message);
+  const uint32_t wanted = WireFormatLite::MakeTag(field, WireFormatLite::WIRETYPE_LENGTH_DELIMITED);
+  for (uint32_t tag = 0; (tag = in.ReadTag()) != 0;) {
+    int size = 0;
+    if (tag != wanted ? !WireFormatLite::SkipField(&in, tag)
+                      : !in.ReadVarintSizeAsInt(&size) || !in.Skip(size))
+      return;
+    if (tag == wanted) visit({nullptr, message.span().subspan(in.CurrentPosition() - size, size)});
+  }
+}
 
 void require_few_operators(const Bytes& file, std::initializer_list<int> fields) {
   limits::operators.check("it has", count_messages(file, fields));

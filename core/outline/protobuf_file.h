@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 
 #include "core/base/bytes.h"
@@ -9,6 +10,13 @@ class MessageLite;
 }
 
 namespace oned {
+
+/// Fails past 2 GiB, which holds for protobuf's text form too.
+void require_protobuf_size(const Bytes& file);
+
+/// Gives each message in that field as it lies in the file. Stops at damage, for a parser to
+/// report.
+void visit_field(const Bytes& message, int field, const std::function<void(const Bytes&)>& visit);
 
 /// Counts the messages that these field numbers lead to, and fails if they are more than a model
 /// may have operators. It comes before parsing, which takes a hundred times an empty one's bytes.

@@ -5,7 +5,7 @@ import re
 import flatbuffers
 import pytest
 from ai_edge_litert import schema_py_generated as schema
-from oversized import CASES, imported, keras_calls
+from oversized import CASES, field, imported, keras_calls, onnx_file
 from programs import ONED, REPOSITORY
 
 
@@ -47,3 +47,25 @@ def test_the_page_of_limits_has_the_daemons_defaults(user):
     assert {
         flag: value.replace(",", "") for flag, value in rows.items()
     }.items() <= defaults.items()
+
+
+def test_onecc_sends_a_file_past_the_usual_limit_to_a_daemon_that_takes_it(user):
+    user.start_daemon(ONED, "--max_file_megabytes", "70000", "--max_tensor_megabytes", "70000")
+    weights = schema.TensorT(shape=[65, 1 << 28], buffer=1, name="weights")
+    buffers = [schema.BufferT(), schema.BufferT(offset=4096, size=65 << 30)]
+    graph = schema.SubGraphT([weights], inputs=[], outputs=[0], operators=[])
+    builder = flatbuffers.Builder()
+    builder.Finish(schema.ModelT(3, [], [graph], buffers=buffers).Pack(builder), b"TFL3")
+    path = user.folder / "net.tflite"
+    with path.open("wb") as file:
+        file.write(builder.Output())
+        file.truncate(4096 + (65 << 30))
+    assert "weights" in user.onecc("inspect", path).stdout  # It reads none of them.
+    path.unlink()
+
+
+def test_onecc_leaves_it_to_the_daemon_to_count_operators(user):
+    """Even where it has to read the nodes, for their external data."""
+    user.start_daemon(ONED, "--max_operators", "600000")
+    words = onnx_file(user.folder, field(1, field(3, b"location")) * 600_001, "x")
+    assert "past the limit of 600000" in user.onecc(*words, status=1).stderr

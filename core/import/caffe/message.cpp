@@ -3,8 +3,6 @@
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
 
-#include <climits>
-
 #include "core/base/error.h"
 #include "core/base/lines.h"
 #include "core/outline/protobuf_file.h"
@@ -97,8 +95,7 @@ bool Message::is_text(const Bytes& file) {
 
 Message Message::parse(const Bytes& file, Schema schema, std::vector<Unknown>* unknown) {
   require(!file.empty(), "the file is empty");
-  require(file.size() <= INT_MAX, "it has ", file.size(), " bytes, past protobuf's limit of ",
-          INT_MAX);
+  require_protobuf_size(file);
   require(!file.text().starts_with("\xFF\xFE") && !file.text().starts_with("\xFE\xFF"),
           "it is UTF-16 text; save it as UTF-8");
   std::shared_ptr<pb::Message> message;

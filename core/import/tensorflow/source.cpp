@@ -206,7 +206,7 @@ struct FirstError : protobuf::io::ErrorCollector {
 
 void parse(const Bytes& file, bool is_text, protobuf::Message& message, std::string_view what) {
   require(!file.empty(), "the file is empty");
-  require(file.size() <= INT_MAX, "it has ", file.size(), " bytes, past protobuf's limit of 2 GiB");
+  require_protobuf_size(file);
   if (!is_text) return require(parse_protobuf(file, message), "it is truncated, or not a ", what);
   const std::string_view text = without_byte_order_mark(file.text());
   protobuf::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
