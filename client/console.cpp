@@ -5,13 +5,13 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdio>
 #include <cstdlib>
 #include <iomanip>
 #include <iostream>
 #include <utility>
 
 #include "core/base/error.h"
+#include "core/base/standard_streams.h"
 
 namespace oned {
 namespace {
@@ -31,12 +31,6 @@ size_t terminal_columns() {
 }
 
 }  // namespace
-
-void print_result(std::string_view text) {
-  const bool written =
-      std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
-  if (!written && errno != EPIPE) fail_with_errno("cannot write to standard output");
-}
 
 Console::Console(bool verbose) : verbose_(verbose), is_terminal_(stderr_is_terminal()) {}
 

@@ -8,9 +8,6 @@
 
 namespace oned {
 
-/// Writes to standard output. Fails if that is lost, unless its reader has had enough.
-void print_result(std::string_view text);
-
 /// Shows a step's events: progress as a bar on a terminal, and as plain lines elsewhere.
 class Console : public Reporter {
  public:

@@ -3,7 +3,8 @@
 #include "client/agenda_run.h"
 #include "client/console.h"
 #include "client/interrupt.h"
-#include "core/base/process_setup.h"
+#include "core/base/errno_kind.h"
+#include "core/base/standard_streams.h"
 #include "core/base/version.h"
 #include "core/options/help.h"
 #include "core/options/pass_names.h"
@@ -54,6 +55,8 @@ int main(int argc, char** argv) {
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kUsage) std::cerr << usage_line(*command) << '\n';
     return report(tool, error.kind(), error.what());
+  } catch (const std::system_error& error) {
+    return report(tool, kind_of_errno(error.code().value()), error.what());
   } catch (const std::exception& error) {
     return report(tool, ErrorKind::kBadInput, error.what());
   }

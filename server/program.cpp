@@ -8,7 +8,7 @@
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
-#include "core/base/process_setup.h"
+#include "core/base/standard_streams.h"
 #include "core/base/version.h"
 #include "core/options/help.h"
 #include "core/options/invocation.h"
@@ -40,7 +40,7 @@ void make_first_access(const DaemonSettings& settings, const std::string& hosts)
   create_private_folder(settings.state_dir);
   const std::vector<std::string> names = comma_list(hosts);
   make_certificate(settings.tls, names);
-  std::cout << Tokens(settings.access.tokens_file).create("admin", "admin").secret() << '\n';
+  print_result(Tokens(settings.access.tokens_file).create("admin", "admin").secret() + '\n');
   const Address example = {.host = names[0], .port = 7700, .is_tls = true};
   std::cerr << "That is the token of the user admin. Start oned with --listen " << example.text()
             << ", copy " << settings.tls.certificate.string()
@@ -64,11 +64,8 @@ void run(const std::vector<std::string>& words, const Engine& engine) {
   }
   const Command* command = &daemon_command();
   Arguments arguments = parse_flags(command, words);
-  if (arguments.has("help") || arguments.has("version")) {
-    std::cout << (arguments.has("help") ? help_text(*command)
-                                        : concat("oned version ", version(), '\n'));
-    return;
-  }
+  if (arguments.has("help")) return print_result(help_text(*command));
+  if (arguments.has("version")) return print_result(concat("oned version ", version(), '\n'));
   if (arguments.has("config"))
     arguments.fill_from(read_config_file(user_path(arguments.one("config"))));
   if (arguments.has("init")) {

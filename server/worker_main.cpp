@@ -7,6 +7,7 @@
 #include <csignal>
 #include <thread>
 
+#include "core/base/errno_kind.h"
 #include "core/base/error.h"
 #include "core/base/replace_all.h"
 #include "proto/oned/v1/daemon.pb.h"
@@ -137,6 +138,8 @@ v1::Outcome run(const StepFunction& work, const Step& step, Reporter& reporter) 
     set_failure(error.kind(), error.what());
   } catch (const std::bad_alloc&) {
     set_failure(ErrorKind::kBadInput, "the daemon's machine has too little memory for it");
+  } catch (const std::system_error& error) {
+    set_failure(kind_of_errno(error.code().value()), error.what());
   } catch (const std::exception& error) {
     set_failure(ErrorKind::kBadInput, error.what());
   }

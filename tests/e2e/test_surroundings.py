@@ -1,11 +1,12 @@
 """Full disks, links, odd names, broken pipes, umasks, rivals and clocks."""
 
 import os
+import re
 import stat
 import subprocess
 
 import pytest
-from programs import ONECC, SCRIPTED_ONED
+from programs import ONECC, ONED, SCRIPTED_ONED
 from serving import heavy, quantized
 from team import await_log, hang, has_passed_on, release, submit
 
@@ -48,6 +49,12 @@ def test_a_full_or_read_only_disk_is_named_and_keeps_the_earlier_output(user, sc
     assert full.endswith(f"cannot write {user.folder}/disk/out: No space left on device")
     assert read_only.endswith(f"cannot write {user.folder}/disk/out: Read-only file system")
     assert (first, second) == ("status 75 out out.log earlier", "status 255 out out.log earlier")
+
+
+def test_a_disk_without_room_for_a_folder_counts_as_full(user, scripted):
+    user.write("model", SCRIPT)
+    commands = "mount -o remount,nr_inodes=1 disk; onecc import -i model -o disk/new/out; echo $?"
+    assert re.search(r"No space left on device.*\n75\n", on_a_small_disk(user, commands))
 
 
 def imports_with_the_state_on_a_small_disk(user, megabytes):
@@ -139,6 +146,12 @@ def test_a_reader_that_has_gone_is_no_failure_but_a_full_device_is(user, scripte
     assert "out" in user.files()
     message = user.run("sh", "-c", '"$0" inspect model > /dev/full', ONECC, status=75).stderr
     assert "cannot write to standard output: No space left on device" in message
+
+
+@pytest.mark.parametrize("flags", ["--help", "--init 127.0.0.1"])
+def test_the_daemon_says_so_if_what_it_prints_is_lost(user, flags):
+    message = user.run("sh", "-c", f'"$0" {flags} > /dev/full', ONED, status=75).stderr
+    assert "cannot write to standard output" in message
 
 
 @pytest.mark.parametrize("mask", [0o077, 0o002])

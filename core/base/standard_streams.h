@@ -3,7 +3,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
+#include <cstdio>
+
+#include "core/base/error.h"
 
 namespace oned {
 
@@ -14,6 +18,13 @@ inline void fail_writes_plainly() {
   while (0 <= spare && spare <= STDERR_FILENO) spare = open("/dev/null", O_RDONLY);
   close(spare);
   std::signal(SIGXFSZ, SIG_IGN);  // As under `ulimit -f`.
+}
+
+/// Writes to standard output. Fails if that is lost, unless its reader has had enough.
+inline void print_result(std::string_view text) {
+  const bool written =
+      std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
+  if (!written && errno != EPIPE) fail_with_errno("cannot write to standard output");
 }
 
 }  // namespace oned
