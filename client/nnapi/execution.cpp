@@ -1,6 +1,7 @@
 #include "client/nnapi/execution.h"
 
 #include "backends/builtin.h"
+#include "core/base/alignment.h"
 #include "core/base/cores.h"
 #include "core/base/standard_error_reporter.h"
 #include "core/options/runtime_settings.h"
@@ -111,9 +112,7 @@ void Execution::require_complete() const {
 bool Execution::run() {
   std::vector<TensorView> inputs;
   for (std::optional<Tensor>& input : inputs_) {
-    const bool is_aligned =
-        reinterpret_cast<uintptr_t>(input->data.data()) % element_size(input->type.dtype) == 0;
-    if (!is_aligned) input->data = Bytes::copy_of(input->data.span());
+    input->data = aligned(std::move(input->data), element_size(input->type.dtype));
     inputs.push_back(input->view());
   }
   compiled_->run(omitted_, inputs, [&](std::span<const TensorView> results) {

@@ -9,6 +9,7 @@
 #include <future>
 
 #include "client/nnapi/execution.h"
+#include "core/base/alignment.h"
 
 using namespace oned;
 using namespace oned::nnapi;
@@ -120,10 +121,9 @@ Execution::Place place_in(const ANeuralNetworksMemory* memory, size_t offset, si
 void set_value(Network& network, int32_t index, const Execution::Place& place) {
   if (place.bytes.data() == nullptr) return network.set_value(index, std::nullopt);
   const bool is_copied =
-      place.bytes.size() <= ANEURALNETWORKS_MAX_SIZE_OF_IMMEDIATELY_COPIED_VALUES ||
-      reinterpret_cast<uintptr_t>(place.bytes.data()) % alignof(float) != 0;
-  network.set_value(index,
-                    is_copied ? Bytes::copy_of(place.bytes) : Bytes(place.owner, place.bytes));
+      place.bytes.size() <= ANEURALNETWORKS_MAX_SIZE_OF_IMMEDIATELY_COPIED_VALUES;
+  network.set_value(index, is_copied ? Bytes::copy_of(place.bytes)
+                                     : aligned({place.owner, place.bytes}, alignof(float)));
 }
 
 int add_operation(ANeuralNetworksModel* model, int32_t code, bool is_extra, uint32_t input_count,

@@ -1,5 +1,6 @@
 #include "client/nnfw/port.h"
 
+#include "core/base/alignment.h"
 #include "core/ops/copying.h"
 #include "core/ops/elements.h"
 #include "core/runtime/workspace.h"
@@ -41,24 +42,22 @@ TensorView Port::read() {
   require(buffer.has_value(), "it has no buffer");
   require(buffer->size() >= outer_bytes(), "it takes ", outer_bytes(),
           " bytes, but its buffer has ", buffer->size());
-  std::span<const std::byte> given = buffer->first(outer_bytes());
-  const bool is_aligned = reinterpret_cast<uintptr_t>(given.data()) %
-                              element_size(is_converted() ? DType::kFloat32 : type.dtype) ==
-                          0;
-  if (is_aligned && !is_permuted() && !is_converted()) return {type, given};
-  const Bytes aligned = is_aligned ? Bytes(nullptr, given) : Bytes::copy_of(given);
+  const Bytes given = aligned({nullptr, buffer->first(outer_bytes())},
+                              element_size(is_converted() ? DType::kFloat32 : type.dtype));
+  if (given.data() == buffer->data() && !is_permuted() && !is_converted())
+    return {type, given.span()};
   const std::span elements(make_room(converted_, bytes), bytes);
   const TensorType outer = outer_type();
-  convert({outer, aligned.span()}, {type, elements}, /*is_inward=*/true);
+  convert({outer, given.span()}, {type, elements}, /*is_inward=*/true);
   return {type, elements};
 }
 
 void Port::export_to(const TensorView& result, std::byte* target) const {
   if (!is_permuted() && !is_converted()) return void(std::ranges::copy(result.span(), target));
   const TensorType outer = outer_type();
-  const Buffer aligned(outer.bytes());
-  convert(result, {outer, aligned.as<std::byte>()}, /*is_inward=*/false);
-  std::ranges::copy(aligned.as<std::byte>(), target);
+  const Buffer staged(outer.bytes());  // `target` may be misaligned.
+  convert(result, {outer, staged.as<std::byte>()}, /*is_inward=*/false);
+  std::ranges::copy(staged.as<std::byte>(), target);
 }
 
 bool Port::write(const TensorView& result) {

@@ -2,6 +2,7 @@
 
 #include "backends/builtin.h"
 #include "client/nnfw/tensor_info.h"
+#include "core/base/alignment.h"
 #include "core/formats/circle.h"
 #include "core/options/runtime_settings.h"
 
@@ -27,9 +28,7 @@ void nnfw_session::load_file(const std::string& path) {
 }
 
 void nnfw_session::load_buffer(std::span<const std::byte> bytes) {
-  const bool is_aligned =
-      reinterpret_cast<uintptr_t>(bytes.data()) % alignof(std::max_align_t) == 0;
-  adopt("the model", {read_model(is_aligned ? Bytes(nullptr, bytes) : Bytes::copy_of(bytes))});
+  adopt("the model", {read_model(aligned({nullptr, bytes}, alignof(std::max_align_t)))});
 }
 
 void nnfw_session::adopt(std::string name, LoadedModel model) {

@@ -11,8 +11,11 @@ namespace oned {
 /// Nodes by what is wrong with them, so that one message has it all.
 class ProblemList {
  public:
+  void add(const std::string& problem, std::string_view name) {
+    names_[problem].emplace_back(name);
+  }
   void add(std::string_view kind, std::string_view cause, std::string_view name) {
-    names_[concat(kind, ": ", cause)].emplace_back(name);
+    add(concat(kind, ": ", cause), name);
   }
 
   bool empty() const { return names_.empty(); }

@@ -1,5 +1,6 @@
 #include <unordered_set>
 
+#include "core/base/alignment.h"
 #include "core/base/limits.h"
 #include "core/formats/circle.h"
 #include "core/formats/custom_options.h"
@@ -89,10 +90,8 @@ struct SharedTables {
 void attach_elements(ValueInfo& value, Bytes& buffer) {
   if (buffer.empty()) return;
   require(!value.is_variable, "it is a variable, yet it has constant elements");
-  const auto alignment = std::clamp<uintptr_t>(element_size(value.type.dtype), 1, sizeof(double));
-  if (reinterpret_cast<uintptr_t>(buffer.data()) % alignment != 0) {
-    buffer = Bytes::copy_of(buffer.span());
-  }
+  const auto alignment = std::clamp<size_t>(element_size(value.type.dtype), 1, sizeof(double));
+  buffer = aligned(std::move(buffer), alignment);
   value.data = buffer;
 }
 

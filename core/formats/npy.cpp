@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "core/base/alignment.h"
 #include "core/base/file.h"
 #include "core/ir/verifier.h"
 #include "core/ops/strided_offset.h"
@@ -222,7 +223,7 @@ Tensor read_npy(const Bytes& file) {
   Bytes data = rest.slice(0, bytes);
   if (header.big_endian) data = swap_byte_order(data, word);
   if (header.fortran_order) data = to_row_major(data, type.shape.dims(), size);
-  if (reinterpret_cast<uintptr_t>(data.data()) % word != 0) data = Bytes::copy_of(data.span());
+  data = aligned(std::move(data), word);
   if (!is_text) return {type, data};
   const std::vector<std::string> strings =
       (word == 1 ? unpadded<char> : unpadded<char32_t>)(data, header.string_length);

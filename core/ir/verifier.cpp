@@ -15,7 +15,6 @@ namespace {
 constexpr int64_t kMaxElements = int64_t{1} << 48;
 
 void verify_shape(const Shape& shape) {
-  assert(limits::rank.value() <= kMaxRank);
   if (shape.has_rank()) limits::rank.check("a tensor has", shape.rank());
   int64_t elements = 1;
   for (const Dim& dim : shape) {

@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "core/runtime/session.h"
 #include "proto/oned/v1/worker.pb.h"
 #include "server/log.h"
 #include "server/refusal.h"
@@ -68,10 +69,7 @@ class RunnerHost final : public ModelHost {
               "its runner sent another shape");
       outputs.push_back(from_raw(std::move(type), tensor.data()));
     }
-    std::vector<TensorView> views;
-    views.reserve(outputs.size());
-    for (const Tensor& output : outputs) views.push_back(output.view());
-    receive(views);
+    receive(views_of(outputs));
   }
 
   size_t bytes() const override { return worker_->resident_bytes(); }

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <map>
 #include <set>
 #include <string>
-#include <vector>
+
+#include "core/base/problem_list.h"
 
 namespace oned {
 
@@ -16,7 +16,7 @@ class Problems {
   void require_none(std::string_view what = "nodes") const;
 
  private:
-  std::map<std::string, std::vector<std::string>> nodes_;
+  ProblemList list_;
   std::set<std::pair<std::string, std::string>> seen_;
 };
 

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "core/base/limits.h"
 #include "core/ir/sparsity.h"
 #include "core/ir/text_form.h"
 #include "core/ir/verifier.h"
@@ -14,6 +15,10 @@ using testing::ElementsAre;
 
 std::string output_type(const std::string& text) {
   return concat(parse_model(text).main().outputs()[0]->type);
+}
+
+TEST(Shapes, HaveRoomForAnySettingOfTheLimitOnAxes) {
+  EXPECT_LE(limits::rank.definition.highest, kMaxRank);
 }
 
 TEST(Shapes, SymbolsPassThroughAndUnknownSizesAreNeverOne) {
