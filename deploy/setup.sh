@@ -6,8 +6,8 @@ cd "$(dirname "$0")/.."
 source deploy/dependencies.sh
 build=("${tools[@]}" "${libraries[@]}" pocl-opencl-icd)
 packaging=(dpkg-dev file)
-tests=(ca-certificates chromium-headless-shell curl libgmock-dev libgtest-dev man-db nats-server
-  python3-venv systemd zsh)
+tests=(ca-certificates chromium-headless-shell curl libgmock-dev libgtest-dev locales man-db
+  nats-server python3-venv systemd zsh)
 
 case ${1-build} in
   build) packages=("${build[@]}") ;;
