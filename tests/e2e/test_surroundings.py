@@ -52,8 +52,8 @@ def test_a_full_or_read_only_disk_is_named_and_keeps_the_earlier_output(user, sc
 
 
 def test_a_disk_without_room_for_a_folder_counts_as_full(user, scripted):
-    user.write("model", SCRIPT)
-    commands = "mount -o remount,nr_inodes=1 disk; onecc import -i model -o disk/new/out; echo $?"
+    user.write("model", "copy output_path/net/file")
+    commands = "mount -o remount,nr_inodes=1 disk; onecc pack -i model -o disk/new/out; echo $?"
     assert re.search(r"No space left on device.*\n75\n", on_a_small_disk(user, commands))
 
 
