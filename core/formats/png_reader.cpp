@@ -73,6 +73,9 @@ class PngReader {
     if (size > rest.size()) png_error(png, "it is cut short");
     std::memcpy(target, rest.data(), size);
     rest = rest.subspan(size);
+    // libpng would allocate what a chunk claims before it reads any of it.
+    const bool is_header = (png_get_io_state(png) & PNG_IO_CHUNK_HDR) != 0;
+    if (is_header && png_get_uint_32(target) > rest.size()) png_error(png, "it is cut short");
   }
 
   std::span<const std::byte> rest_;

@@ -187,6 +187,9 @@ class Parser {
     in_.expect(",");
     const double high = in_.number();
     in_.expect(")");
+    constexpr double kWidest = 0x1p53;
+    require(-kWidest <= low && low <= high && high <= kWidest, "random(", low, ", ", high,
+            ") is no range within 2^53");
     return random_tensor(static_type(), random_, low, high);
   }
 

@@ -41,14 +41,19 @@ bool read_as_tensors(const Bundle& bundle) {
   std::vector<InputFile> files;
   for (const Member& member : bundle)
     files.push_back({member.name, folder / member.name, files.empty() ? "" : member.name});
+  bool is_taken = false;
+  std::string refusals;
   for (const Model& model : models()) {
     for (const bool as_samples : {false, true}) {
       try {
         read_for(model, files, as_samples);
-      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): another model may take them.
+        is_taken = true;
+      } catch (const Error& error) {
+        refusals += concat('\n', error.what());
       }
     }
   }
+  require(is_taken, "no model takes them:", refusals);
   return true;
 }
 

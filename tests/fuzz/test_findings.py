@@ -1,7 +1,9 @@
 """What the fuzzers have found. Some of these crash only a build with sanitizers."""
 
 import os
+import struct
 import subprocess
+import zlib
 
 import pytest
 from oversized import field, onnx_file, relu
@@ -19,14 +21,16 @@ GRAPHS = {
     ),
     "a call without a result as an operand": ("output NEG(WHILE())", "gives no value"),
     "a number past its type": ("output NEG(i32[1] {4.6e18})", "accepted"),
+    "an empty range of random numbers": ("output NEG(random(5, 4) i32[1])", "is no range"),
 }
 
 
 def outcome(folder, bundle):
     (folder / "input").write_bytes(stored(bundle))
+    options = os.environ.get("ASAN_OPTIONS", "") + ":max_allocation_size_mb=1024"
     result = subprocess.run(
         [BUILD / "tests/bin/fuzz", folder / "input"],
-        env=os.environ | {"ONED_FUZZ_VERBOSE": "1"},
+        env=os.environ | {"ONED_FUZZ_VERBOSE": "1", "ASAN_OPTIONS": options},
         capture_output=True,
         text=True,
     )
@@ -72,6 +76,14 @@ def test_a_float_past_any_integer_is_refused(tmp_path):
         "net.tflite": relu([1]),
     }
     assert "1e+19 is no integer" in outcome(tmp_path, package)
+
+
+def test_a_png_chunk_that_claims_more_than_the_file_has_is_not_allocated(tmp_path):
+    header = b"IHDR" + struct.pack(">IIB4x", 7, 5, 8)
+    start = b"\x89PNG\r\n\x1a\n\0\0\0\r" + header + struct.pack(">I", zlib.crc32(header))
+    for kind in b"eXIf", b"tEXt", b"IDAT":
+        image = start + struct.pack(">I", 2**31 - 1) + kind + b"MM\0*"
+        assert "cut short" in outcome(tmp_path, {"samples.png": image})
 
 
 def test_the_fuzzers_requests_reach_a_model(tmp_path):
