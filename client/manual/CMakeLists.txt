@@ -1,8 +1,4 @@
-# Man pages and completion, from the table of commands. A sanitized build is never installed.
-if(ONED_SANITIZE)
-  return()
-endif()
-
+# Man pages and completion, from the table of commands.
 add_executable(make_manual bash_completion.cpp completion.cpp main.cpp man_page.cpp zsh_completion.cpp)
 oned_warnings(make_manual)
 target_link_libraries(make_manual PRIVATE oned_commands)

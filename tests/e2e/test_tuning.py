@@ -54,6 +54,7 @@ def test_the_daemons_environment_can_limit_the_instruction_set(user):
 
 
 def test_bfloat16_is_used_or_refused(user):
+    user.environment.pop("ONED_CPU_ISA", None)
     if "avx512_bf16" in Path("/proc/cpuinfo").read_text():
         report = user.json("profile", MODEL, *QUICK, "--bf16_enable")
         assert any(task["kernel"].endswith("bf16") for task in report["operators"])

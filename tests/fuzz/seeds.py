@@ -101,7 +101,7 @@ def bundles_of_file(path: Path) -> Iterator[tuple[str, Bundle]]:
 
 def keep(corpus: Path, path: Path) -> None:
     try:
-        if path.stat().st_size <= MAX_BYTES:
+        if not path.is_fifo() and path.stat().st_size <= MAX_BYTES:
             for fuzzer, bundle in (bundles_of_folder if path.is_dir() else bundles_of_file)(path):
                 save(corpus, fuzzer, bundle)
     except (OSError, ValueError, KeyError, zipfile.BadZipFile):
