@@ -12,6 +12,9 @@ if [[ ! -d $corpus ]]; then
 fi
 (($# > 0)) || set -- "$corpus"/*/
 
+# The sanitized AVX-512 kernels are not optimized, and would take most of the time.
+if grep -q avx512f /proc/cpuinfo; then export ONED_CPU_ISA=${ONED_CPU_ISA:-avx2}; fi
+
 run() {
   local name=$1 status=0
   LLVM_PROFILE_FILE=$corpus/$name-%m%c.profraw build-fuzz/tests/bin/fuzz "$corpus/$name" \
