@@ -61,11 +61,6 @@ void verify_values_and_order(const Graph& graph) {
   }
 }
 
-void require_dtype(const Node& node, const Value& output, const TensorType& inferred) {
-  require(output.dtype() == inferred.dtype, node, " gives ", inferred.dtype, ", but '", output.name,
-          "' is ", output.dtype());
-}
-
 void verify_ports(const std::vector<Signature::Port>& ports, int64_t count) {
   for (const Signature::Port& port : ports) {
     require(0 <= port.index && port.index < count, "signature port '", port.name,
@@ -74,6 +69,11 @@ void verify_ports(const std::vector<Signature::Port>& ports, int64_t count) {
 }
 
 }  // namespace
+
+void require_dtype(const Node& node, const Value& output, const TensorType& inferred) {
+  require(output.dtype() == inferred.dtype, node, " gives ", inferred.dtype, ", but '", output.name,
+          "' is ", output.dtype());
+}
 
 void verify(const TensorType& type) {
   verify_shape(type.shape);

@@ -7,6 +7,9 @@ namespace oned {
 /// Fails on sizes past our limits, and on quantization that does not fit the shape.
 void verify(const TensorType& type);
 
+/// Fails unless an output has the element type that its operator's shape rule gave.
+void require_dtype(const Node& node, const Value& output, const TensorType& inferred);
+
 /// Fails unless every value is written once and before it is read, constants have their types'
 /// sizes, and every operator's outputs agree with its shape rule.
 void verify(const Graph& graph);

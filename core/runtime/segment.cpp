@@ -87,9 +87,7 @@ class Cutter {
 
     // The verifier cannot tell this while an input's rank is unknown.
     for (size_t i = 0; i < inferred.outputs.size(); ++i) {
-      const Value& output = *node.output(i);
-      require(output.dtype() == inferred.outputs[i].dtype, node, " gives ",
-              inferred.outputs[i].dtype, ", but '", output.name, "' is ", output.dtype());
+      require_dtype(node, *node.output(i), inferred.outputs[i]);
     }
 
     const auto is_static = [](const TensorType& type) { return type.shape.is_static(); };
