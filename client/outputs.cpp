@@ -124,6 +124,8 @@ Outputs::Outputs(const Invocation& invocation) {
 
 fs::path Outputs::prepare_log_path() const {
   create_directories(log_path_.parent_path());
+  // Opening it would wait for a reader.
+  if (is_fifo(log_path_)) fail_to_write(log_path_, "it is a pipe");
   return log_path_;
 }
 

@@ -76,11 +76,15 @@ std::string Invocation::output_path(const Option& option) const {
 }
 
 std::filesystem::path user_path(const std::string& written) {
+  require(!written.empty(), "a path is empty");
   const char* home = std::getenv("HOME");
   const bool at_home = home != nullptr && (written == "~" || written.starts_with("~/"));
+  std::error_code error;
+  const auto whole = std::filesystem::absolute(at_home ? home + written.substr(1) : written, error);
+  require(!error, "cannot find the current folder, where ", written, " starts: ", error.message());
   std::filesystem::path path;
   // ".." stays, since it may follow a symbolic link.
-  for (const auto& part : std::filesystem::absolute(at_home ? home + written.substr(1) : written)) {
+  for (const auto& part : whole) {
     if (!part.empty() && part != ".") path /= part;
   }
   return path;

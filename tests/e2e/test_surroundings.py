@@ -105,6 +105,21 @@ def test_neither_the_log_nor_an_output_overwrites_another_file_of_the_step(user,
     assert user.files() == {"net.log"} and model.read_text() == SCRIPT
 
 
+def test_a_pipe_in_place_of_the_log_is_not_waited_for(user, scripted):
+    user.write("model", SCRIPT)
+    os.mkfifo(user.folder / "out.log")
+    assert "out.log: it is a pipe" in user.onecc(*IMPORT, "out", status=255).stderr
+
+
+def test_a_deleted_current_folder_matters_only_to_relative_paths(user, scripted):
+    model = user.write("model", SCRIPT)
+    line = 'mkdir gone; cd gone; rmdir ../gone; exec "$0" import -i "$1" -o "$2"'
+    refusal = user.run("sh", "-c", line, ONECC, model, "out", status=1).stderr
+    assert "cannot find the current folder, where out starts" in refusal
+    user.run("sh", "-c", line, ONECC, model, user.folder / "out")
+    assert (user.folder / "out").read_text() == SCRIPT
+
+
 def test_an_output_keeps_the_mode_of_the_file_that_it_replaces(user, scripted):
     user.write("model", SCRIPT)
     user.write("out", "private").chmod(0o600)
