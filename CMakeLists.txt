@@ -39,6 +39,10 @@ if(ONED_SANITIZE)
   add_compile_options(-fsanitize=${ONED_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${ONED_SANITIZE})
 endif()
+if(ONED_SANITIZE MATCHES thread)
+  # That macro gives protobuf's maps another layout than they have in Debian's library.
+  add_compile_options(-U__SANITIZE_THREAD__ -D_GLIBCXX_TSAN=1)
+endif()
 
 if(ONED_FUZZ)
   # Continuous profiles survive a worker's _exit and a daemon's SIGKILL.

@@ -84,11 +84,13 @@ under_tsan() {
   build tsan oned onecc scripted_oned serving_load {server,runtime,placement,c_libraries}_test
   # Debian's gRPC is not instrumented, so TSan sees no order between the start of a call's operation
   # and its end on another thread.
-  printf 'race:%s\n' grpc::internal::CallOpSet GrpcInference::Call::armed >"$scratch/races"
+  echo race:grpc::internal::CallOpSet >"$scratch/races"
   export TSAN_OPTIONS=ignore_noninstrumented_modules=1:exitcode=$report_status:suppressions=$scratch/races
   run_ctest tsan --exclude-regex '_NOT_BUILT|^Conformance'
+  # TSan's shadow memory counts towards a daemon's peak.
   run_pytest tests/e2e/test_{endurance,jobs,queue,farm,lifecycle,inference,served_models,sharing}.py \
-    tests/e2e/test_{service_limits,serving_resources}.py "$@"
+    tests/e2e/test_{service_limits,serving_resources}.py \
+    --deselect tests/e2e/test_service_limits.py::test_a_large_message_takes_no_memory "$@"
 }
 
 # Short, since sockets lie in it.

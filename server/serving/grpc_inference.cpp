@@ -67,14 +67,24 @@ class GrpcInference::Call : public std::enable_shared_from_this<Call> {
  public:
   /// An operation that the queue will report. It keeps its call.
   struct Tag {
+    Call& owner;
     void (Call::*on_end)(bool is_ok);
     std::shared_ptr<Call> call;
+
+    void report(bool is_ok) {
+      // The queue orders this after armed() already, but TSan cannot see into Debian's gRPC.
+      Lock lock(owner.mutex_);
+      const std::shared_ptr<Call> kept = std::move(call);
+      lock.unlock();
+      std::invoke(on_end, kept, is_ok);
+    }
   };
 
   explicit Call(Shared& shared) : shared_(shared) {}
 
   static void await_one(Shared& shared) {
     const auto call = std::make_shared<Call>(shared);
+    const Lock lock(call->mutex_);
     call->context_.AsyncNotifyWhenDone(call->armed(call->ended_));
     shared.service.RequestCall(&call->context_, &call->stream_, shared.queue.get(),
                                shared.queue.get(), call->armed(call->accepted_));
@@ -87,6 +97,7 @@ class GrpcInference::Call : public std::enable_shared_from_this<Call> {
     std::optional<grpc::ByteBuffer> answer;
   };
 
+  /// Needs the lock.
   Tag* armed(Tag& tag) {
     tag.call = shared_from_this();
     return &tag;
@@ -241,8 +252,9 @@ class GrpcInference::Call : public std::enable_shared_from_this<Call> {
   Shared& shared_;
   grpc::GenericServerContext context_;
   grpc::GenericServerAsyncReaderWriter stream_{&context_};
-  Tag accepted_{&Call::on_accepted}, read_{&Call::on_read}, written_{&Call::on_written},
-      finished_{&Call::on_finished}, ended_{&Call::on_ended};
+  Tag accepted_{*this, &Call::on_accepted}, read_{*this, &Call::on_read},
+      written_{*this, &Call::on_written}, finished_{*this, &Call::on_finished},
+      ended_{*this, &Call::on_ended};
   const InferenceMethod* method_ = nullptr;
   bool is_stream_ = false;
   grpc::ByteBuffer incoming_;
@@ -271,8 +283,7 @@ void GrpcInference::start() {
     std::jthread& thread = shared_->threads.emplace_back([queue = shared_->queue.get()] {
       void* event = nullptr;
       for (bool is_ok = false; queue->Next(&event, &is_ok);) {
-        Call::Tag& tag = *static_cast<Call::Tag*>(event);
-        std::invoke(tag.on_end, std::shared_ptr(std::move(tag.call)), is_ok);
+        static_cast<Call::Tag*>(event)->report(is_ok);
       }
     });
     pthread_setname_np(thread.native_handle(), "grpc");
