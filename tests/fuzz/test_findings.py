@@ -3,10 +3,10 @@
 import os
 import struct
 import subprocess
-import zlib
 
 import pytest
 from oversized import field, onnx_file, relu
+from pictures import png
 from programs import BUILD
 from seeds import requests, stored
 
@@ -79,8 +79,7 @@ def test_a_float_past_any_integer_is_refused(tmp_path):
 
 
 def test_a_png_chunk_that_claims_more_than_the_file_has_is_not_allocated(tmp_path):
-    header = b"IHDR" + struct.pack(">IIB4x", 7, 5, 8)
-    start = b"\x89PNG\r\n\x1a\n\0\0\0\r" + header + struct.pack(">I", zlib.crc32(header))
+    start = png(7, 5, 8, 0, [b""])[:33]  # The signature and IHDR.
     for kind in b"eXIf", b"tEXt", b"IDAT":
         image = start + struct.pack(">I", 2**31 - 1) + kind + b"MM\0*"
         assert "cut short" in outcome(tmp_path, {"samples.png": image})
