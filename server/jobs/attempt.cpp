@@ -71,10 +71,15 @@ void Attempt::persist(const std::function<void()>& body) {
   }
 }
 
+bool Attempt::is_abandoned(const v1::Job& job) const {
+  const int64_t entry = job.internals().entry();
+  return delivery_.may_be_repeated && (entry == delivery_.entry || entry == 0);
+}
+
 bool Attempt::claim() {
   const auto take = [&](v1::Job& job) {
     const bool is_running = job.state() == "running";
-    if (v1::has_ended(job.state()) || is_ours(job) || (is_running && !delivery_.may_be_repeated))
+    if (v1::has_ended(job.state()) || is_ours(job) || (is_running && !is_abandoned(job)))
       return false;
     v1::Job::Internals& internals = *job.mutable_internals();
     if (is_running) internals.set_lost_daemons(internals.lost_daemons() + 1);
@@ -88,6 +93,7 @@ bool Attempt::claim() {
     job.set_attempt(job.attempt() + 1);
     job.set_worker(parts_.worker);
     internals.set_lease(lease_);
+    internals.set_entry(delivery_.entry);
     return true;
   };
   persist([&] { job_ = parts_.book.update(delivery_.id, take).value_or(v1::Job()); });
@@ -97,8 +103,7 @@ bool Attempt::claim() {
 
 void Attempt::run() {
   try {
-    if (!claim()) return delivery_.settle();
-    run_steps();
+    if (claim()) run_steps();
   } catch (const Cancelled&) {
     log(Severity::kInfo, "job ", delivery_.id, " is no longer run here");
     job_ = parts_.book
@@ -111,7 +116,9 @@ void Attempt::run() {
                .value_or(v1::Job());
   }
   delivery_.has_moved_on = job_.state() == "running";
-  if (v1::has_ended(job_.state())) delivery_.settle();
+  // Any entry may be a job's last, so it stays until the end. A new job can seem absent once.
+  const bool is_absent = job_.id().empty();
+  if (is_absent ? delivery_.may_be_repeated : v1::has_ended(job_.state())) delivery_.settle();
 }
 
 void Attempt::run_steps() {

@@ -27,6 +27,8 @@ class Attempt : private JobListener {
   void give_back() { must_stop_ = true; }
 
  private:
+  /// Of a running job: whether the entry that its attempt should keep alive has come again.
+  bool is_abandoned(const v1::Job& job) const;
   bool claim();
   void run_steps();
   v1::StepResult run_step(const v1::JobPlan& plan, const std::vector<v1::StepResult>& earlier);

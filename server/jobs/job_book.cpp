@@ -124,10 +124,11 @@ v1::Job JobBook::add(const v1::Job& job) {
       add_to_index(index, job.id());
     ledger_.put("job." + job.id(), job.SerializeAsString(), 0);
   }
-  v1::Job stored = find(job.id()).value();
-  if (stored.owner() != job.owner()) refuse(Code::kExists, "the id ", job.id(), " is taken");
-  if (stored.state() == "queued") ledger_.enqueue(queue_of(stored), stored.id());
-  return stored;
+  std::optional<v1::Job> stored = find(job.id());
+  if (!stored) fail_as(ErrorKind::kUnavailable, "job ", job.id(), " cannot be read back yet");
+  if (stored->owner() != job.owner()) refuse(Code::kExists, "the id ", job.id(), " is taken");
+  if (stored->state() == "queued") ledger_.enqueue(queue_of(*stored), stored->id());
+  return std::move(*stored);
 }
 
 void JobBook::require_room(const Caller& caller, size_t added) {

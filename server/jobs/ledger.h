@@ -40,16 +40,18 @@ class Ledger {
     virtual void settle() = 0;
 
     std::string id;
-    /// False if this entry of the queue has certainly not been handed out before.
+    /// Tells apart the queue's entries for one job. 0 where a job has only one.
+    int64_t entry = 0;
+    /// False if the queue knows of no earlier delivery of this entry. It may have forgotten one.
     bool may_be_repeated = true;
-    /// Set if it has gone to another daemon meanwhile, which is not to be disturbed.
+    /// Set if another attempt has the job. The entry then comes again only when its lease runs out.
     bool has_moved_on = false;
   };
 
   virtual ~Ledger() = default;
 
   /// A key is words of letters, digits, '_' and '-', with dots between them. Other text goes in as
-  /// its digest.
+  /// its digest. A cluster that has just changed its leader may not show the last writes yet.
   virtual std::optional<Entry> get(const std::string& key) = 0;
   /// False if the key's revision is another. That of an absent key is 0.
   virtual bool put(const std::string& key, const std::string& value,

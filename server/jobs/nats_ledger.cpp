@@ -23,6 +23,7 @@ class NatsDelivery final : public Ledger::Delivery {
     id.assign(natsMsg_GetData(message), natsMsg_GetDataLength(message));
     jsMsgMetaData* facts = nullptr;
     NatsLink::check(natsMsg_GetMetaData(&facts, message));
+    entry = facts->Timestamp;
     may_be_repeated = facts->NumDelivered > 1;
     jsMsgMetaData_Destroy(facts);
   }

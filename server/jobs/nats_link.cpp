@@ -141,7 +141,7 @@ std::shared_ptr<jsCtx> NatsLink::context() {
 std::optional<Ledger::Entry> NatsLink::last(Stream stream, const std::string& key) {
   natsMsg* message = nullptr;
   jsErrCode code = kOtherCode;
-  // The stream's leader answers this, so it is never stale.
+  // The stream's leader answers this, where a direct get could come from a replica that lags.
   const natsStatus status = js_GetLastMsg(&message, context().get(), stream.name,
                                           (stream.prefix + key).c_str(), nullptr, &code);
   if (code == JSNoMessageFoundErr) return std::nullopt;

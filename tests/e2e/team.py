@@ -15,7 +15,7 @@ import tempfile
 import grpc
 import pytest
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-from programs import ONED, REPOSITORY, wait_for
+from programs import ONED, PATIENCE_SECONDS, REPOSITORY, wait_for
 
 
 def write_job(user, name, script="", optimizes=False):
@@ -154,6 +154,23 @@ class Nats:
     def stop(self, node):
         self.nodes[node].process.send_signal(signal.SIGINT)
         self.nodes[node].wait()
+
+    def ask(self, subject, body=""):
+        """JetStream's answer, from the first node."""
+        with socket.create_connection(("127.0.0.1", self.ports[0]), PATIENCE_SECONDS) as link:
+            lines = ["CONNECT {}", "SUB answer 1", f"PUB {subject} answer {len(body)}", body, ""]
+            link.sendall("\r\n".join(lines).encode())
+            with link.makefile() as answer:
+                header = next(line for line in answer if line.startswith("MSG"))
+                return json.loads(answer.read(int(header.split()[-1])) or "{}")
+
+    def consumer(self):
+        """The state of the only queue."""
+        [consumer] = self.ask("$JS.API.CONSUMER.LIST.ONED1_WORK")["consumers"]
+        return consumer
+
+    def queue_length(self):
+        return self.ask("$JS.API.STREAM.INFO.ONED1_WORK")["state"]["messages"]
 
 
 def kill(program):

@@ -27,12 +27,12 @@ from team import (
 PATIENT = ["--retry_seconds", "100"]
 
 
-def join(user, urls, name, *flags):
+def join(user, urls, name, *flags, lease=3):
     """Returns the user as a client of that daemon."""
     client = with_environment(user, ONED_NATS=urls)
     own = ["--state_dir", f"{user.root}/{name}", "--listen", f"unix:{user.root}/{name}.sock"]
     client.daemon = client.start_daemon(
-        SCRIPTED_ONED, *own, "--worker_name", name, "--lease_seconds", "3", *flags
+        SCRIPTED_ONED, *own, "--worker_name", name, "--lease_seconds", str(lease), *flags
     )
     return client
 
@@ -83,6 +83,51 @@ def test_a_dead_workers_job_is_redelivered_until_its_attempts_are_used_up(user):
         kill(client.daemon)
     last = join(user, urls, "last", "--max_attempts", "2")
     assert "vanished 2 times" in last.onecc("wait", job, status=1).stderr
+
+
+def test_a_dead_workers_job_is_redelivered_though_nats_has_forgotten_handing_it_out(user):
+    nats = Nats(user)
+    first = join(user, nats.urls, "first")
+    job = submit(first, "a", hang(user))
+    await_log(first, job, "worker")
+    kill(first.daemon)
+    # A cluster's new leader can know as little of the last deliveries as a new consumer does.
+    assert nats.ask(f"$JS.API.CONSUMER.DELETE.ONED1_WORK.{nats.consumer()['name']}")["success"]
+    release(user)
+    second = join(user, nats.urls, "second")
+    wait_for(lambda: nats.queue_length() == 0)
+    assert jobs_of(second)[job]["state"] == "succeeded"
+
+
+def test_a_job_that_is_queued_twice_stays_with_its_worker(user):
+    nats = Nats(user)
+    client = join(user, nats.urls, "w", "--max_jobs", "2", lease=600)
+    job = submit(client, "a", hang(user))
+    await_log(client, job, "worker")
+    queue = nats.consumer()
+    entry = nats.ask(queue["config"]["filter_subject"], job)["seq"]
+
+    def hand_back_after(deliveries):
+        wait_for(lambda: nats.consumer()["delivered"]["consumer_seq"] >= deliveries)
+        nats.ask(f"$JS.ACK.ONED1_WORK.{queue['name']}.1.{entry}.{deliveries}.0.0", "-NAK")
+
+    # Only the other slot is free, so it has dealt with the repeated entry when it takes the next.
+    for deliveries in 2, 3:
+        hand_back_after(deliveries)
+    client.onecc("wait", submit(client, "b"))
+    release(user)
+    assert client.json("wait", job)["jobs"][0]["attempt"] == 1
+    hand_back_after(5)
+    wait_for(lambda: nats.queue_length() == 0)
+
+
+def test_an_entry_without_a_job_is_looked_at_twice_and_then_leaves_the_queue(user):
+    nats = Nats(user)
+    client = join(user, nats.urls, "w", lease=600)
+    client.onecc("wait", submit(client, "a"))
+    nats.ask(nats.consumer()["config"]["filter_subject"], "0" * 16)
+    wait_for(lambda: nats.queue_length() == 0)
+    assert nats.consumer()["delivered"]["consumer_seq"] == 3
 
 
 def test_with_nats_down_submission_is_retryable_and_nothing_is_lost(user):
