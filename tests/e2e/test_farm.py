@@ -1,6 +1,5 @@
 """Daemons that share their jobs through NATS."""
 
-import json
 import os
 import random
 import re
@@ -200,8 +199,7 @@ def test_as_many_of_a_queues_jobs_may_run_as_nats_allows(user, limit, most):
     nats = Nats(user, 1, "-c", user.write("nats.conf", f"jetstream {{ limits {{ {limit} }} }}"))
     client = join(user, nats.urls, "w")
     client.onecc("wait", submit(client, "a", "", *PATIENT))
-    [consumer] = (user.root / "nats-0").glob("**/ONED1_WORK/obs/*/meta.inf")
-    assert json.loads(consumer.read_text())["max_ack_pending"] == most
+    assert nats.consumer()["config"]["max_ack_pending"] == most
 
 
 def test_submissions_at_the_same_time_all_reach_their_batch(user):
